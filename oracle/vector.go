@@ -8,6 +8,8 @@ import (
 
 const limbBits = 53
 
+var limbMask = big.NewInt(1<<limbBits - 1)
+
 // A limb is a ball that fits in machine words: digits·2^exp, to within 2^err.
 type limb struct {
 	digits int64 // below 2^limbBits in size
@@ -34,15 +36,17 @@ func (l limb) isZero() bool { return l.digits == 0 && l.err == nothing }
 
 // limbs returns one or more limbs that add up to x. The first carries its error.
 func (x ball) limbs() []limb {
-	limbs := make([]limb, 0, x.mid.MinPrec()/limbBits+1)
-	rest := new(big.Float).Copy(x.mid)
-	var leading big.Float
-	for err := x.err; rest.Sign() != 0 || len(limbs) == 0; err = nothing {
-		exp := rest.MantExp(nil) - limbBits
-		digits, _ := rest.SetMantExp(rest, -exp).Int64()
-		rest.SetMantExp(rest.Sub(rest, leading.SetInt64(digits)), exp)
-		limbs = append(limbs, limb{digits, int32(exp), err})
+	limbs := make([]limb, max(1, (x.mid.MinPrec()+limbBits-1)/limbBits))
+	exp := x.mid.MantExp(nil) - len(limbs)*limbBits
+	rest, _ := new(big.Float).SetMantExp(x.mid, -exp).Int(nil)
+	rest.Abs(rest)
+	var low big.Int
+	for n := len(limbs) - 1; n >= 0; n-- {
+		limbs[n] = limb{int64(x.mid.Sign()) * low.And(rest, limbMask).Int64(), int32(exp), nothing}
+		rest.Rsh(rest, limbBits)
+		exp += limbBits
 	}
+	limbs[0].err = x.err
 	return limbs
 }
 
