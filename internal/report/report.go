@@ -11,14 +11,17 @@ const SchemaVersion = 1
 
 // Report is the result of a run. It holds no times, so that a seed gives one report.
 type Report struct {
-	Schema int    `json:"schema"`
+	Schema  int    `json:"schema"`
+	Conform string `json:"conform,omitempty"` // the version of the suite
+	Command string `json:"command,omitempty"` // "run", "replay", "fuzz" or "verify"
+
 	Engine Engine `json:"engine"`
 	Seed   uint64 `json:"seed"`
 	Effort string `json:"effort,omitempty"`
 	Shard  Shard  `json:"shard,omitzero"`
 
 	Tallies  []Tally   `json:"tallies"`  // one for each property and dtype that was selected
-	Cases    []Case    `json:"cases"`    // in the order they ran; a fuzz run keeps only those that failed
+	Cases    []Case    `json:"cases"`    // in the order they ran, and by ID in JSON; a fuzz run keeps only those that failed
 	Failures []Failure `json:"failures"` // one for each cause, known failures aside
 
 	Traits    []Trait  `json:"traits,omitempty"`
