@@ -28,6 +28,9 @@ type Config struct {
 	Timeout time.Duration // for one call; 0 is a minute
 	Env     []string      // defaults, as NAME=value, which the user's environment overrides
 	Program fs.FS         // optional files for the command, removed with the engine
+
+	// Options, if set, gives what a request carries in place of the problem's options.
+	Options func(*attn.Problem) any
 }
 
 // Engine is a child process seen as an [attn.Engine]. Close it after use.
@@ -76,6 +79,9 @@ func (e *Engine) Capabilities() attn.Capabilities {
 // Notes are what the engine's greeting asked to have shown in the report.
 func (e *Engine) Notes() []string { return e.greeting.Notes }
 
+// Detail is the part of the greeting that is meant for whoever wrote [Config.Program].
+func (e *Engine) Detail() []byte { return e.greeting.Detail }
+
 // EnforcesTimeout marks the engine as [attn.SelfTimed].
 func (e *Engine) EnforcesTimeout() {}
 
@@ -86,6 +92,9 @@ func (e *Engine) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, err
 	}
 	e.calls++
 	request := newRequest(e.calls, e.dir, p)
+	if e.config.Options != nil {
+		request.Options = e.config.Options(p)
+	}
 	if err := request.stage(p); err != nil {
 		return nil, err
 	}

@@ -20,8 +20,9 @@ const (
 type Greeting struct {
 	Protocol int `json:"protocol"`
 	attn.Capabilities
-	Notes []string `json:"notes"`
-	Error string   `json:"error"` // why it cannot start
+	Notes  []string        `json:"notes"`
+	Detail json.RawMessage `json:"detail"`
+	Error  string          `json:"error"` // why it cannot start
 }
 
 // Reply answers one request. With none of the reasons set, the outputs are written.

@@ -18,7 +18,7 @@ import (
 type request struct {
 	ID      int                   `json:"id"`
 	Op      attn.Level            `json:"op"`
-	Options attn.Options          `json:"options"`
+	Options any                   `json:"options"`
 	Inputs  map[string]tensorFile `json:"inputs"`
 	Outputs map[string]tensorFile `json:"outputs"`
 }

@@ -1,0 +1,1 @@
+"""Serves a Python function to conform over the engine protocol."""

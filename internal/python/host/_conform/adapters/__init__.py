@@ -1,0 +1,1 @@
+"""One file for each shipped engine. The first line of its docstring is its summary."""

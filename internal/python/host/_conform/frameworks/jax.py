@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from . import Framework
+from .numpy import FRAMEWORK as NUMPY
+
+
+class Jax(Framework):
+    has_strides = False
+    has_autograd = True
+    is_mutable = False
+    compiles_each_shape = True
+    device = None
+    engine_wants_x64 = jax.config.jax_enable_x64
+
+    def use_device(self, device: str) -> None:
+        platform, _, index = device.partition(":")
+        self.device = jax.devices(platform)[int(index or 0)]
+
+    def begin(self, dtype: str) -> None:
+        # Left on, it would change how the engine's narrower types are promoted.
+        jax.config.update("jax_enable_x64", self.engine_wants_x64 or dtype == "float64")
+
+    def from_raw(self, raw: Any, dtype: str) -> Any:
+        return jax.device_put(NUMPY.from_raw(raw, dtype), self.device)
+
+    def to_raw(self, array: Any) -> Any:
+        return NUMPY.to_raw(array)
+
+    def differentiate(
+        self, function: Callable[..., dict[str, Any]], inputs: list[Any], d_out: Any
+    ) -> tuple[dict[str, Any], list[Any]]:
+        def split(*leaves: Any) -> tuple[Any, dict[str, Any]]:
+            outputs = function(*leaves)
+            return outputs["out"], outputs
+
+        _, pull_back, outputs = jax.vjp(split, *inputs, has_aux=True)
+        gradients = list(pull_back(d_out))
+        if not any(self.to_raw(g).any() for g in gradients) and _ignores(pull_back, d_out):
+            raise NotImplementedError("the output has no gradient")
+        return outputs, gradients
+
+
+def _ignores(function: Callable[[Any], Any], argument: Any) -> bool:
+    """Tells stop_gradient from gradients that merely come out as zero."""
+    program = jax.make_jaxpr(function)(argument).jaxpr
+    used = program.outvars + [variable for step in program.eqns for variable in step.invars]
+    return not any(variable is program.invars[0] for variable in used)
+
+
+FRAMEWORK = Jax()
