@@ -98,12 +98,17 @@ func (a *Attention[F]) checkKeys() error {
 	)
 }
 
-func checkSize(name string, length int, shape ...int) error {
-	want := 1.0 // a float cannot wrap round to a plausible size
+// elementCount is a float, which cannot wrap round to a plausible size.
+func elementCount(shape ...int) float64 {
+	count := 1.0
 	for _, n := range shape {
-		want *= float64(n)
+		count *= float64(n)
 	}
-	if float64(length) != want {
+	return count
+}
+
+func checkSize(name string, length int, shape ...int) error {
+	if want := elementCount(shape...); float64(length) != want {
 		// Formatting a copy keeps the caller's shape off the heap.
 		return fmt.Errorf("%s has %d elements, and shape %v needs %.0f", name, length, append([]int{}, shape...), want)
 	}
