@@ -1,0 +1,91 @@
+package budget
+
+import "math"
+
+// Estimate is a true value and how far an engine's may be from it.
+type Estimate struct{ Val, Err float64 }
+
+// Flow is the backward pass through one key of a row.
+type Flow struct {
+	// The caller sets these: dO·v with its gain, the error that the inputs' own
+	// errors give it, and Σ|dO·v|.
+	DWeight Estimate
+	Mass    float64
+
+	Weight Estimate // as the backward pass recomputes it, gain included
+	DScore Estimate // the gradient of the bias
+	DDot   Estimate // the gradient of q·k
+}
+
+// Backward completes one flow for each key. The engine may take Δ = Σ dO·o from its
+// stored output: outErr is Σ|dO|·(the budget of o), and outMass is Σ|dO·o|.
+func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
+	m, n := r.Model, len(r.Keys)
+	narrow := m.gammaW(m.ns + m.np + r.Rescaled)
+	tiny := 2*m.eta + float64(m.np+m.ns+r.Rescaled)*m.etaW
+	dot := m.gamma(m.sumRoundings(width)+4) + 2.001*m.operandError()
+	sum := m.gamma(m.sumRoundings(n) + 8)
+	// The weights are recomputed from a log-sum-exp, whatever the forward pass did.
+	stretch := (1 + r.thetaSum + r.lseErr) * (1 + r.sumC) * (1 + narrow)
+	if r.Unbounded() {
+		stretch = math.Inf(1)
+	}
+
+	var delta, deltaErr, mass float64
+	for i := range flows {
+		f, k := &flows[i], &r.Keys[i]
+		f.Weight = Estimate{k.Weight, max(stretch*k.high-k.Weight, k.Weight-k.low/stretch) + tiny}
+		size := math.Abs(f.DWeight.Val)
+		f.DWeight.Err += dot*f.Mass + narrow*size + tiny
+		delta += k.Weight * f.DWeight.Val
+		deltaErr += f.Weight.Err*size + (k.Weight+f.Weight.Err)*(f.DWeight.Err+sum*size)
+		mass += k.Weight * size
+	}
+	deltaErr = max(deltaErr, outErr+(dot+narrow)*(outMass+outErr))
+
+	for i := range flows {
+		f, k := &flows[i], &r.Keys[i]
+		excess := f.DWeight.Val - delta
+		e := f.Weight.Err*math.Abs(excess) + (k.Weight+f.Weight.Err)*(f.DWeight.Err+deltaErr)
+		// Autograd sends a sum that should cancel to whichever key gave a running maximum.
+		e += 2 * sum * mass * least(1, float64(n)*k.h)
+		if k.t+2*k.e >= 0 {
+			e += deltaErr
+		}
+		value := k.Weight * excess
+		f.DScore = Estimate{value, e + (m.gamma(4)+narrow)*(math.Abs(value)+e) + tiny}
+		f.DDot = r.throughCapAndScale(k, f.DScore)
+		f.DDot.Err += tiny
+		f.Weight = Estimate{f.Weight.Val * k.Gain, f.Weight.Err * k.Gain}
+	}
+}
+
+func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
+	m := r.Model
+	if r.Softcap > 0 {
+		tanh := math.Tanh(k.x / r.Softcap)
+		slope := 1 - tanh*tanh
+		// The slope of tanh changes by less than its argument does.
+		slopeErr := least(1, k.xErr/r.Softcap) + 2*(r.tanhError(tanh)+m.gammaW(m.ns)) + m.gamma(4)
+		d = Estimate{d.Val * slope, d.Err*(slope+slopeErr) + math.Abs(d.Val)*slopeErr}
+		d.Err += m.gammaW(m.ns)*(math.Abs(d.Val)+d.Err) + float64(m.ns)*m.etaW*r.Softcap
+	}
+	d.Err += (m.gamma(2) + m.gammaW(m.pre)) * (math.Abs(d.Val) + d.Err)
+	return Estimate{d.Val * r.Scale, d.Err * math.Abs(r.Scale)}
+}
+
+// NarrowSums is how many times a gradient summed over so many tiles may be
+// rounded to the I/O type on the way. Fused kernels keep it there between tiles.
+func (m *Model) NarrowSums(tiles int) int { return min(1, m.np)*tiles + m.pre }
+
+// Calm reports whether the row's scores are accurate until the bias is added.
+func (r *Row) Calm() bool {
+	m := r.Model
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		if !(m.gamma(float64(2*k.Products+12))*math.Abs(r.Scale)*k.AbsDot+m.gammaW(m.pre+m.ns)*math.Abs(k.x) < 1.0/32) {
+			return false
+		}
+	}
+	return math.Abs(r.top) <= m.ScoreMax()/2 && m.gamma(float64(2*len(r.Keys))) < 1.0/32
+}

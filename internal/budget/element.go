@@ -1,0 +1,86 @@
+package budget
+
+import "math"
+
+// moments are the sums over one column of V that an element's budget grows with.
+// D stands for |v − o|, and the other letters for the fields of [Key].
+type moments struct {
+	gD, hD, cD, maxD float64
+	hV, cV, rV, maxV float64
+	inputErr         float64
+}
+
+// Element is the budget of the output o, whose column of V is v: one value for
+// each key, gain included. vErr holds their errors, or is nil.
+func (r *Row) Element(o float64, v, vErr []float64) float64 {
+	var s moments
+	var positive, negative bool
+	for i, value := range v {
+		k := &r.Keys[i]
+		size, distance := math.Abs(value), math.Abs(value-o)
+		if vErr != nil {
+			size, distance = size+vErr[i], distance+vErr[i]
+			s.inputErr += k.Weight * vErr[i]
+		}
+		s.gD, s.hD, s.cD, s.maxD = s.gD+k.g*distance, s.hD+k.h*distance, s.cD+k.c*distance, most(s.maxD, distance)
+		s.hV, s.cV, s.rV, s.maxV = s.hV+k.h*size, s.cV+k.c*size, s.rV+k.r*size, most(s.maxV, size)
+		positive, negative = positive || value > 0, negative || value < 0
+	}
+	// Rounding to nearest loses no more than the term added. Truncation can lose
+	// a whole step to a tiny term of the opposite sign.
+	wholeSteps := r.Model.truncates && positive && negative
+	vanishes := r.Model.eta * r.Model.u
+	return r.combine(o, s, func(step float64) (lost float64) {
+		for i, value := range v {
+			term := r.Keys[i].h * math.Abs(value)
+			if vErr != nil {
+				term += r.Keys[i].h * vErr[i]
+			}
+			if term > step || wholeSteps && term > vanishes {
+				term = step
+			}
+			lost += term
+		}
+		return lost
+	})
+}
+
+// AtLeast is a cheap lower bound on [Row.Element]. mass is Σ weight·|v|.
+func (r *Row) AtLeast(o, mass float64) float64 {
+	spread := most(mass-math.Abs(o), 0)
+	s := moments{
+		gD: -expm1(-r.minE) * spread, hD: spread, maxD: spread,
+		hV: mass, cV: float64(r.Model.np) * r.Model.w * mass, maxV: mass,
+	}
+	return r.combine(o, s, func(float64) float64 { return 0 })
+}
+
+// AtMost is a cheap upper bound on [Row.Element], when no |v| exceeds maxV.
+func (r *Row) AtMost(o, maxV float64) float64 {
+	maxD := maxV + math.Abs(o)
+	s := moments{
+		gD: r.sumG * maxD, hD: maxD, cD: r.sumC * maxD, maxD: maxD,
+		hV: maxV * float64(len(r.Keys)), cV: r.sumC * maxV, rV: r.sumR * maxV, maxV: maxV,
+	}
+	return r.combine(o, s, func(step float64) float64 { return step * float64(len(r.Keys)) })
+}
+
+// combine grows with every moment, which is what makes the cheap bounds valid.
+// additions gives what the sum over keys can lose, at most step a term.
+func (r *Row) combine(o float64, s moments, additions func(step float64) float64) float64 {
+	m, n, size := r.Model, float64(len(r.Keys)), math.Abs(o)
+	if r.Unbounded() || n*s.maxV > m.acc.Max {
+		return math.Inf(1)
+	}
+	mass := least(s.hV, s.maxV)
+	scores := least(s.maxD, least(s.hD, s.gD))
+	weights := most(s.cV, (s.cD+scores*r.sumC)/(1-r.sumC)) + s.rV + m.operandError()*mass
+	if r.Rescaled > 0 {
+		weights += (m.gammaW(r.Rescaled) + m.gamma(2)) * mass
+		weights += float64(r.Rescaled) * m.etaW * (1 + n*s.maxV)
+	}
+	largestSum := (mass+size+scores)/2 + weights + s.inputErr
+	e := scores + weights + s.inputErr + r.kappa*additions(r.addU*largestSum) + 2*n*m.eta
+	e += (size + e) * r.theta / (1 - r.theta)
+	return m.Finish(o, e)
+}

@@ -1,0 +1,215 @@
+package budget
+
+import "math"
+
+// Key is one visible key of a row. The caller fills the first group of fields.
+type Key struct {
+	Index    int     // −1 for a sink
+	Dot      float64 // Σq·k
+	AbsDot   float64 // Σ|q·k|
+	Norms    float64 // Σ|q| + Σ|k|
+	Products int     // at least the number of nonzero products
+	DotErr   float64 // what errors in q and k can add to Dot
+	Bias     float64
+	Gain     float64 // multiplies the value: 1, or dropout's 0 or 1/(1−p), or a sink's 0
+
+	Weight float64
+
+	x, xErr float64 // the score before softcap and bias, and its error
+	t, e    float64 // the score less the row's maximum, and its error
+	low     float64 // the least that the weight can be
+	high    float64 // and the most, were it not normalised by its own total
+	h       float64 // the same, at most 1
+	g       float64 // how much of it score errors can move
+	c, r    float64 // its error from narrow rounding, and from rescaling
+}
+
+// Row is the softmax of one query and the bounds on its errors. Set the exported
+// fields, then call Weigh.
+type Row struct {
+	Model   *Model
+	Scale   float64
+	Softcap float64
+	D       int
+	// Rescaled is how many more times the weights or the output are scaled and
+	// rounded to the I/O type, as for dropout and sinks.
+	Rescaled int
+	Keys     []Key
+
+	top, total       float64 // the largest score, and Σexp(s − top)
+	logLow, logHigh  float64 // bounds on the log of the engine's own total
+	theta, thetaSum  float64 // relative error of normalising, with and without a log-sum-exp
+	lseErr           float64 // the difference
+	sumG, sumC, sumR float64
+	minE             float64
+	addU, kappa      float64
+	overflows        bool
+}
+
+// Weigh computes the weights and everything about the budget that does not depend on V.
+func (r *Row) Weigh() {
+	r.score()
+	r.boundWeights()
+	r.boundNormaliser()
+}
+
+// Unbounded reports whether no error can be ruled out in this row.
+func (r *Row) Unbounded() bool { return r.overflows || !(r.theta < 1 && r.sumC < 1) }
+
+// score finds each score and its error.
+func (r *Row) score() {
+	m := r.Model
+	scale, stretch := math.Abs(r.Scale), max(1, math.Abs(r.Scale))
+	pre, ns, nsFloor := m.gammaW(m.pre)+2.001*m.operandError(), m.gammaW(m.ns), float64(m.ns)*m.etaW
+	underflow := m.eta
+	if m.pre > 0 || m.ftz {
+		underflow += m.etaW
+	}
+	r.top = math.Inf(-1)
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		x, a := r.Scale*k.Dot, scale*(k.AbsDot+k.DotErr)
+		e := m.gamma(m.sumRoundings(k.Products)+12)*((a+math.Abs(x))/2+math.Abs(k.Bias)) + pre*a + scale*k.DotErr
+		e += stretch * (k.Norms + float64(2*r.D)) * underflow
+		k.x, k.xErr = x, e
+		if r.Softcap > 0 && k.Index >= 0 {
+			k.xErr += ns*(math.Abs(x)+e) + nsFloor
+			x, e = r.capped(x, k.xErr)
+			e += m.gamma(4) * math.Abs(k.Bias) // the cap does not flatten errors made after it
+		}
+		k.t = x + k.Bias
+		k.e = e + ns*(most(math.Abs(x), math.Abs(k.t))+e) + nsFloor
+		r.top = most(r.top, k.t)
+	}
+	r.overflows = m.u*math.Abs(r.top) > 1 && !isPowerOfTwo(r.top) // a folded exp2 can overflow
+	gamma4, limit := m.gamma(4), m.ScoreMax()/2
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		s := k.t
+		k.t -= r.top
+		k.e += gamma4*math.Abs(s) + gamma4*(k.e-k.t) + m.xi
+		reach := k.AbsDot * stretch
+		// A bias of the type's minimum may overflow: its key has no weight either way.
+		if k.Bias > 0 || k.t+k.e > negligible {
+			reach += math.Abs(k.Bias)
+		}
+		r.overflows = r.overflows || !(reach <= limit)
+	}
+}
+
+func (r *Row) capped(x, e float64) (y, yErr float64) {
+	y = r.Softcap * math.Tanh(x/r.Softcap)
+	cosh := math.Cosh(most(math.Abs(x)-e, 0) / r.Softcap)
+	return y, least(2*r.Softcap, e/(cosh*cosh)) + r.Softcap*r.tanhError(y/r.Softcap)
+}
+
+func (r *Row) tanhError(tanh float64) float64 {
+	if r.Model.fastTanh {
+		return most(r.Model.xi, 0x1p-11*math.Abs(tanh))
+	}
+	return r.Model.xi
+}
+
+// Weights below exp(negligible) are under every model's underflow allowance.
+const negligible = -660
+
+// nudged is exp(t+by), given p = exp(t).
+func nudged(p, t, by float64) float64 {
+	switch {
+	case t+by < negligible:
+		return 0
+	case math.Abs(by) < seriesLimit:
+		return p + p*expm1(by)
+	}
+	return math.Exp(least(600, t+by))
+}
+
+// boundWeights finds each weight and the range that score errors give it.
+func (r *Row) boundWeights() {
+	m, n := r.Model, float64(len(r.Keys))
+	shift := math.Inf(-1) // keeps the sum of the lower bounds from underflowing
+	r.total = 0
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		k.Weight = 0
+		if k.t > negligible {
+			k.Weight = math.Exp(k.t)
+		}
+		r.total += k.Weight
+		shift = most(shift, k.t-k.e)
+	}
+	_, high := r.spread(shift)
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		// Each rescale of this key's term needs a later key that scores higher.
+		k.r = least(n-1, high/k.low)
+		k.e += 4 * m.u * k.r
+	}
+	low, high := r.spread(shift)
+	r.logLow, r.logHigh = math.Log(low)+shift, math.Log(high)+shift
+
+	np, npCount := m.gammaW(m.np)+m.operandError(), float64(m.np)
+	perTotal, perLow, perHigh := 1/r.total, 1/low, 1/high
+	r.sumG, r.sumC, r.sumR, r.minE = 0, 0, 0, math.Inf(1)
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		k.Weight *= perTotal
+		k.low *= perHigh
+		k.high *= perLow
+		k.g = -k.high * expm1(-k.e)
+		k.h = least(k.high, 1)
+		k.r = k.h*m.gamma(k.r+2) + 2*m.eta
+		k.c = k.h*np + npCount*least(k.h, m.etaW)
+		r.sumG, r.sumC, r.sumR, r.minE = r.sumG+k.g, r.sumC+k.c, r.sumR+k.r, least(r.minE, k.e)
+	}
+}
+
+// spread sets each key's unnormalised bounds, and returns their sums.
+func (r *Row) spread(shift float64) (low, high float64) {
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		k.low, k.high = nudged(k.Weight, k.t, -k.e-shift), nudged(k.Weight, k.t, k.e-shift)
+		low, high = low+k.low, high+k.high
+	}
+	return low, high
+}
+
+func (r *Row) boundNormaliser() {
+	m, n := r.Model, len(r.Keys)
+	r.addU = m.u * m.sumRoundings(n) / float64(n)
+	r.kappa = 1 + 2*m.gamma(m.sumRoundings(n))
+	adds, reach := 0.0, 0.0
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		adds += least(r.addU, k.h)
+		reach = most(reach, k.t+k.e)
+	}
+	r.thetaSum = r.kappa*adds + r.sumR + m.gamma(4)
+	r.lseErr = expm1(2*m.u*(math.Abs(r.top)+reach+math.Log(float64(n))) + 2*m.xi)
+	r.theta = r.thetaSum
+	if m.lse && !r.isLoneExactScore() {
+		r.theta += r.lseErr
+	}
+}
+
+// isLoneExactScore reports whether the row's one score is its own log-sum-exp in
+// any arithmetic, so that normalising through it adds nothing.
+func (r *Row) isLoneExactScore() bool {
+	k := &r.Keys[0]
+	if len(r.Keys) > 1 || r.Softcap > 0 || k.Bias != 0 || k.DotErr != 0 {
+		return false
+	}
+	return k.AbsDot == 0 || k.Products == 1 && isPowerOfTwo(k.Dot) && isPowerOfTwo(r.Scale)
+}
+
+// LSE returns the row's log-sum-exp and its budget.
+func (r *Row) LSE() (value, budget float64) {
+	m, logTotal := r.Model, math.Log(r.total)
+	value = r.top + logTotal
+	if r.Unbounded() {
+		return value, math.Inf(1)
+	}
+	e := max(r.logHigh-logTotal, logTotal-r.logLow) - math.Log1p(-r.thetaSum) - math.Log1p(-r.sumC)
+	e += m.gamma(6)*(math.Abs(r.top)+logTotal) + m.xi*(1+logTotal) + m.gammaW(m.ns)*math.Abs(value)
+	return value, e / (1 - m.ScreenShare())
+}

@@ -1,0 +1,123 @@
+package judge
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/report"
+	"github.com/attnconform/attnconform/internal/screen"
+	"github.com/attnconform/attnconform/oracle"
+)
+
+// conclude settles the screen's findings with the oracle.
+func (t *trial) conclude(l *ledger) (Verdict, error) {
+	verdict := Verdict{Outcome: report.Pass, Worst: l.worst, Elements: l.elements, Vacuous: l.vacuous, Tolerated: l.tolerated}
+	authority := authority{trial: t, rows: map[oracle.Row]oracle.RowValue{}}
+	suspects := l.doubts
+	if l.wrong != nil {
+		suspects = []finding{*l.wrong}
+	}
+	for _, f := range suspects {
+		if !t.Unconfirmed {
+			if err := authority.correct(&f); err != nil {
+				return verdict, err
+			}
+		}
+		verdict.Worst = max(verdict.Worst, f.ratio())
+		if f.ratio() > 1 {
+			return t.fail(verdict, f), nil
+		}
+	}
+	if t.Audit && l.sample != nil && l.sample.output == attn.Out {
+		if err := authority.correct(l.sample); err != nil {
+			return verdict, err
+		}
+	}
+	switch {
+	case l.broken != nil:
+		return t.fail(verdict, *l.broken), nil
+	case l.informative == 0 && (l.vacuous > 0 || l.elements == 0):
+		verdict.Outcome, verdict.Message = report.Inconclusive, "rounding alone could explain any answer to this input"
+	}
+	return verdict, nil
+}
+
+func (t *trial) fail(verdict Verdict, f finding) Verdict {
+	verdict.Outcome, verdict.Kind, verdict.Message = report.Fail, f.kind, f.message
+	verdict.Element = &report.Element{
+		Output: f.output, Index: t.unflatten(f),
+		Got: report.Number(f.got), Want: report.Number(f.want), Budget: report.Number(f.budget),
+	}
+	switch {
+	case f.kind != "":
+	case screen.Finite(f.got):
+		verdict.Kind = WrongValue
+		verdict.Message = fmt.Sprintf("%s is off by %.3g times what rounding can explain", f.output, f.ratio())
+	default:
+		verdict.Kind = NotFinite
+		verdict.Message = fmt.Sprintf("%s is %v where the answer is finite", f.output, f.got)
+	}
+	return verdict
+}
+
+func (t *trial) unflatten(f finding) []int {
+	for _, spec := range t.Problem.Specs() {
+		if spec.Name == f.output {
+			index := make([]int, len(spec.Shape))
+			for axis, rest := len(index)-1, f.at; axis >= 0; axis-- {
+				index[axis], rest = rest%spec.Shape[axis], rest/spec.Shape[axis]
+			}
+			return index
+		}
+	}
+	return nil
+}
+
+// authority asks the oracle for no more than is needed, and only once.
+type authority struct {
+	*trial
+	rows      map[oracle.Row]oracle.RowValue
+	gradients attn.Outputs
+}
+
+// correct replaces the screen's value with the oracle's, and checks that they agree.
+func (a *authority) correct(f *finding) error {
+	want, err := a.value(*f)
+	if err != nil {
+		return fmt.Errorf("the oracle: %w", err)
+	}
+	if !(math.Abs(want-f.want) <= f.budget*a.Model.ScreenShare()+0x1p-52*math.Abs(want)) {
+		return fmt.Errorf("a bug in attnconform: the screen gives %v and the oracle %v for %s%v",
+			f.want, want, f.output, a.unflatten(*f))
+	}
+	f.want = want
+	return nil
+}
+
+func (a *authority) value(f finding) (value float64, err error) {
+	options, index := oracle.Options{Keep: a.keep}, a.unflatten(f)
+	if f.output != attn.Out && f.output != attn.LSE {
+		if a.gradients == nil {
+			if a.gradients, err = oracle.Attend(a.Problem, options); err != nil {
+				return 0, err
+			}
+		}
+		return a.gradients[f.output].Float64s()[f.at], nil
+	}
+	row := oracle.Row{B: index[0], H: index[1], I: index[2]}
+	if a.Problem.IsLayer() {
+		row = oracle.Row{B: index[0], I: index[1]}
+	}
+	if _, known := a.rows[row]; !known {
+		values, err := oracle.Rows(a.Problem, options, []oracle.Row{row})
+		if err != nil {
+			return 0, err
+		}
+		a.rows[row] = values[0]
+	}
+	if f.output == attn.LSE {
+		return a.rows[row].LSE, nil
+	}
+	return a.rows[row].Out[index[len(index)-1]], nil
+}

@@ -1,0 +1,210 @@
+package judge
+
+import (
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/attnconform/attnconform/internal/budget"
+	"github.com/attnconform/attnconform/internal/screen"
+)
+
+// head is the float64 screen over one KV head and the query heads that read it.
+type head struct {
+	*trial
+	q, k, v screen.Matrix
+	kSizes  []size
+	maxK    float64
+	maxV    []float64 // by column, gain included
+
+	// The row that was last weighed.
+	row       budget.Row
+	out, mass []float64
+	// fragile is set when a hidden score may overflow, which turns an added mask into NaN.
+	fragile bool
+
+	column, columnErr []float64
+}
+
+type size struct {
+	norm    float64
+	nonzero int
+}
+
+func measure(m screen.Matrix, i int) (s size) {
+	for c, x := range m.Row(i) {
+		if reach := math.Abs(x) + m.ErrAt(i, c); reach != 0 {
+			s.norm += reach
+			s.nonzero++
+		}
+	}
+	return s
+}
+
+var keyPool = sync.Pool{New: func() any { return new([]budget.Key) }}
+
+// eachRow weighs the chosen rows of every query head that reads one KV head.
+// visit is called for an empty row too, with no keys unless there is a sink.
+func (t *trial) eachRow(b, kvHead int, rows []int, visit func(*head, screen.Row)) {
+	h := t.newHead(b, kvHead)
+	keys := keyPool.Get().(*[]budget.Key)
+	h.row.Keys = *keys
+	group := t.Hq / t.Hkv
+	for queryHead := kvHead * group; queryHead < (kvHead+1)*group; queryHead++ {
+		h.q = t.operand(queries, b, queryHead)
+		for _, i := range rows {
+			r := screen.Row{B: b, H: queryHead, I: i}
+			h.weigh(r)
+			visit(h, r)
+		}
+	}
+	*keys = h.row.Keys
+	keyPool.Put(keys)
+}
+
+// The operands, in the order of a layer's projections.
+const (
+	queries = iota
+	keys
+	values
+)
+
+func (t *trial) operand(which, b, h int) screen.Matrix {
+	switch p := t.Problem; {
+	case p.IsLayer():
+		return t.qkv.Block(b*t.Lq, t.Lq, (which*t.Hq+h)*t.D, t.D)
+	case which == queries:
+		return screen.Head(p.Q, b, h)
+	case which == keys:
+		return t.Cache(p.K, b, h)
+	default:
+		return t.Cache(p.V, b, h)
+	}
+}
+
+func (t *trial) newHead(b, kvHead int) *head {
+	h := &head{
+		trial: t, k: t.operand(keys, b, kvHead), v: t.operand(values, b, kvHead),
+		maxV: make([]float64, t.Dv), out: make([]float64, t.Dv), mass: make([]float64, t.Dv),
+		row: budget.Row{Model: t.Model, Scale: t.Scale, Softcap: t.Problem.Softcap, D: t.D},
+	}
+	if t.keep != nil {
+		h.row.Rescaled += 2 // 1/(1−p), then its product with the weight
+	}
+	if t.sinks != nil {
+		h.row.Rescaled++
+	}
+	h.kSizes = make([]size, h.k.Rows)
+	gain := t.keptGain()
+	for j := range h.k.Rows {
+		h.kSizes[j] = measure(h.k, j)
+		for _, x := range h.k.Row(j) {
+			if x = math.Abs(x); x > h.maxK {
+				h.maxK = x
+			}
+		}
+		for c, x := range h.v.Row(j) {
+			if x = gain * math.Abs(x); x > h.maxV[c] {
+				h.maxV[c] = x
+			}
+		}
+	}
+	return h
+}
+
+func (t *trial) keptGain() float64 {
+	if t.keep == nil {
+		return 1
+	}
+	return 1 / (1 - t.Problem.Dropout)
+}
+
+// weigh computes one row's weights and output.
+func (h *head) weigh(r screen.Row) {
+	q, qSize, gain := h.q.Row(r.I), measure(h.q, r.I), h.keptGain()
+	h.fragile = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
+	visible := h.row.Keys[:0]
+	for j, bias := range h.Keys(r) {
+		k := h.k.Row(j)
+		visible = append(visible, budget.Key{})
+		key := &visible[len(visible)-1]
+		key.Index, key.Bias, key.Gain = j, bias, gain
+		key.Dot, key.AbsDot = floats.Dot(q, k), absDot(q, k)
+		key.Norms, key.Products = qSize.norm+h.kSizes[j].norm, min(qSize.nonzero, h.kSizes[j].nonzero)
+		key.DotErr = dotError(h.q, r.I, h.k, j)
+		if h.keep != nil && h.keep.Data[h.Index(r)*h.Lk+j] == 0 {
+			key.Gain = 0
+		}
+	}
+	if h.sinks != nil && !math.IsInf(h.sinks[r.H], -1) {
+		visible = append(visible, budget.Key{Index: -1, Bias: h.sinks[r.H]})
+	}
+	h.row.Keys = visible
+	clear(h.out)
+	clear(h.mass)
+	if len(visible) == 0 {
+		return
+	}
+	h.row.Weigh()
+	for i := range visible {
+		if key := &visible[i]; key.Index >= 0 {
+			accumulate(h.out, h.mass, key.Weight*key.Gain, h.v.Row(key.Index))
+		}
+	}
+}
+
+func (h *head) isEmpty() bool { return len(h.row.Keys) == 0 || h.row.Keys[0].Index < 0 }
+
+// budgetAt is the full budget of one column of the current row.
+func (h *head) budgetAt(c int) float64 {
+	h.column, h.columnErr = h.column[:0], h.columnErr[:0]
+	for i := range h.row.Keys {
+		key := &h.row.Keys[i]
+		j := max(key.Index, 0) // a sink's gain is zero
+		h.column = append(h.column, key.Gain*h.v.Val[j*h.v.Cols+c])
+		if h.v.Err != nil {
+			h.columnErr = append(h.columnErr, key.Gain*h.v.ErrAt(j, c))
+		}
+	}
+	if h.sinks != nil && h.row.Keys[len(h.column)-1].Index < 0 {
+		h.column[len(h.column)-1] = 0 // even if key 0 is hidden and holds NaN
+	}
+	return h.row.Element(h.out[c], h.column, h.columnErr)
+}
+
+func absDot(a, b []float64) float64 {
+	b = b[:len(a)]
+	var even, odd float64
+	i := 0
+	for ; i+1 < len(a); i += 2 {
+		even += math.Abs(a[i] * b[i])
+		odd += math.Abs(a[i+1] * b[i+1])
+	}
+	if i < len(a) {
+		even += math.Abs(a[i] * b[i])
+	}
+	return even + odd
+}
+
+func accumulate(out, mass []float64, weight float64, v []float64) {
+	out, mass = out[:len(v)], mass[:len(v)]
+	for c, x := range v {
+		term := weight * x
+		out[c] += term
+		mass[c] += math.Abs(term)
+	}
+}
+
+// dotError is how far the errors in row i of a and row j of b can move their dot product.
+func dotError(a screen.Matrix, i int, b screen.Matrix, j int) (e float64) {
+	if a.Err == nil && b.Err == nil {
+		return 0
+	}
+	other := b.Row(j)
+	for c, x := range a.Row(i) {
+		aErr, bErr := a.ErrAt(i, c), b.ErrAt(j, c)
+		e += aErr*(math.Abs(other[c])+bErr) + math.Abs(x)*bErr
+	}
+	return e
+}

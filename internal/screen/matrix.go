@@ -1,0 +1,105 @@
+package screen
+
+import (
+	"math"
+
+	"github.com/attnconform/attnconform/attn"
+)
+
+// Matrix holds true values and, if an engine can only have come near them, how
+// far off its own may be.
+type Matrix struct {
+	Rows, Cols int
+	Val        []float64
+	Err        []float64 // nil when the engine was given Val itself
+}
+
+// Flatten reads a tensor as a matrix whose columns are its last axis.
+func Flatten(t *attn.Tensor) Matrix {
+	cols := t.Shape[len(t.Shape)-1]
+	return Matrix{Rows: t.Len() / cols, Cols: cols, Val: t.Float64s()}
+}
+
+// Row returns the values in row i.
+func (m Matrix) Row(i int) []float64 { return m.Val[i*m.Cols : (i+1)*m.Cols] }
+
+// ErrAt is the error of one element.
+func (m Matrix) ErrAt(i, j int) float64 {
+	if m.Err == nil {
+		return 0
+	}
+	return m.Err[i*m.Cols+j]
+}
+
+// Block copies a rectangle.
+func (m Matrix) Block(row, rows, col, cols int) Matrix {
+	return m.remap(rows, cols, func(i, j int) int { return (row+i)*m.Cols + col + j })
+}
+
+// Transposed copies the matrix with its axes swapped.
+func (m Matrix) Transposed() Matrix {
+	return m.remap(m.Cols, m.Rows, func(i, j int) int { return j*m.Cols + i })
+}
+
+func (m Matrix) remap(rows, cols int, source func(i, j int) int) Matrix {
+	pick := func(from []float64) []float64 {
+		if from == nil {
+			return nil
+		}
+		to := make([]float64, 0, rows*cols)
+		for i := range rows {
+			for j := range cols {
+				to = append(to, from[source(i, j)])
+			}
+		}
+		return to
+	}
+	return Matrix{rows, cols, pick(m.Val), pick(m.Err)}
+}
+
+// Head reads head h of batch b from a rank-4 tensor.
+func Head(t *attn.Tensor, b, h int) Matrix {
+	size := t.Shape[2] * t.Shape[3] * t.DType.Size()
+	start := (b*t.Shape[1] + h) * size
+	return Flatten(&attn.Tensor{DType: t.DType, Shape: t.Shape[2:], Data: t.Data[start : start+size]})
+}
+
+// Cache reads one KV head of K or V, through the block table and up to the length.
+func (s *Scene) Cache(t *attn.Tensor, b, kvHead int) Matrix {
+	m := Matrix{Rows: s.Length(b), Cols: t.Shape[3]}
+	if table := s.Problem.BlockTable; table != nil {
+		pages := table.Shape[1]
+		for _, page := range table.Int32s()[b*pages : (b+1)*pages] {
+			m.Val = append(m.Val, Head(t, int(page), kvHead).Val...)
+		}
+	} else {
+		m.Val = Head(t, b, kvHead).Val
+	}
+	m.Val = m.Val[:m.Rows*m.Cols]
+	return m
+}
+
+// Finite reports whether no value is NaN or infinite.
+func Finite(values ...float64) bool {
+	for _, x := range values {
+		if !(math.Abs(x) <= math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
+}
+
+// HasNonFinite reports whether q, k, v, x or a weight holds NaN or an infinity.
+// Cache slots past the length do not count.
+func (s *Scene) HasNonFinite() bool {
+	p := s.Problem
+	if p.IsLayer() {
+		return !Finite(p.X.Float64s()...) || !Finite(p.WQKV.Float64s()...) || !Finite(p.WOut.Float64s()...)
+	}
+	for n := range s.B * s.Hkv {
+		if !Finite(s.Cache(p.K, n/s.Hkv, n%s.Hkv).Val...) || !Finite(s.Cache(p.V, n/s.Hkv, n%s.Hkv).Val...) {
+			return true
+		}
+	}
+	return !Finite(p.Q.Float64s()...)
+}
