@@ -80,6 +80,18 @@ func (p *printer) tensors(f *Failure) {
 	p.field("want", tensorLines(c.Expected[output], 6)...)
 }
 
+// DropLargeCase lets go of tensors that take real memory, and are too large to print.
+func (f *Failure) DropLargeCase() {
+	if f.Case == nil {
+		return
+	}
+	for _, t := range f.Case.Problem.Inputs() {
+		if len(t.Data) > 1<<16 {
+			f.Case = nil
+		}
+	}
+}
+
 func (p *printer) commands(f *Failure) {
 	p.field("replay", oneLine(f.Replay))
 	if f.Replay == "" {
@@ -162,16 +174,20 @@ func (w *Weights) lines() []string {
 	if !w.drawable() {
 		return nil
 	}
-	draw, differs := numericWeight, w.differs()
+	draw, width, differs := numericWeight, 8, w.differs()
 	if len(w.Want[0]) > maxNumericKeys {
-		draw = shadedWeight(w.peak())
+		draw, width = shadedWeight(w.peak()), 2
 	}
 	rows := [][]string{{"", "got", "want"}}
 	for i := range w.Want {
 		var got, want strings.Builder
 		for j := range w.Want[i] {
-			got.WriteString(draw(w.Got[i][j]) + map[bool]string{true: "*", false: " "}[differs(i, j)])
-			want.WriteString(draw(w.Want[i][j]) + " ")
+			cell := draw(w.Got[i][j])
+			if differs(i, j) {
+				cell += "*"
+			}
+			fmt.Fprintf(&got, "%-*s", width, cell)
+			fmt.Fprintf(&want, "%-*s", width, draw(w.Want[i][j]))
 		}
 		rows = append(rows, []string{"row " + strconv.Itoa(w.FirstRow+i), got.String(), want.String()})
 	}
@@ -192,11 +208,11 @@ func (w *Weights) peak() Number {
 func numericWeight(weight Number) string {
 	switch {
 	case weight == 0:
-		return "·     "
+		return "·"
 	case weight >= 0.0005 && weight < 9:
-		return fmt.Sprintf("%-6.3f", float64(weight))
+		return fmt.Sprintf("%.3f", float64(weight))
 	}
-	return fmt.Sprintf("%-6s", weight.format(1, 64))
+	return weight.format(1, 64)
 }
 
 func shadedWeight(peak Number) func(Number) string {

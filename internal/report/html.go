@@ -27,7 +27,7 @@ func (r *Report) HTML() ([]byte, error) {
 		"headline": func(f Failure) string { return f.headline() },
 		"details":  details,
 		"heatMaps": heatMaps,
-		"harmless": Harmless,
+		"oneLine":  oneLine,
 	}).Parse(pageSource)
 	if err != nil {
 		return nil, err

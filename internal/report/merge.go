@@ -99,10 +99,13 @@ func (r *Report) Add(other *Report) {
 	r.Cases = append(r.Cases, other.Cases...)
 	r.Failures = append(r.Failures, other.Failures...)
 	r.Unchecked = union(r.Unchecked, other.Unchecked)
-	r.Warnings = union(r.Warnings, other.Warnings)
+	r.Warn(other.Warnings...)
 	r.Stale = union(r.Stale, other.Stale)
 	r.Stopped = cmp.Or(r.Stopped, other.Stopped)
 }
+
+// Warn adds the warnings that the report does not have yet.
+func (r *Report) Warn(warnings ...string) { r.Warnings = union(r.Warnings, warnings) }
 
 func union(list, more []string) []string {
 	for _, item := range more {
