@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -69,13 +70,15 @@ func (c *child) run(started chan<- error) {
 
 // send starts a new log and writes a request, without waiting for the child to read it.
 func (c *child) send(r *request) error {
-	line, err := json.Marshal(r)
-	if err != nil {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // so that a small parser needs no \u escapes
+	if err := encoder.Encode(r); err != nil {
 		return err
 	}
 	c.stdout.clear()
 	c.stderr.clear()
-	go c.stdin.Write(append(line, '\n')) //nolint:errcheck // a closed pipe shows as an exit or a timeout
+	go c.stdin.Write(line.Bytes()) //nolint:errcheck // a closed pipe shows as an exit or a timeout
 	return nil
 }
 
