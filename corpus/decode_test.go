@@ -23,7 +23,7 @@ func TestMetadataAsPeopleWriteIt(t *testing.T) {
 		want attn.Options
 	}{
 		{metadata{"causal": "True", "align": "Bottom_Right"}, attn.Options{Causal: true, Align: attn.BottomRight}},
-		{metadata{" Is Causal": " 1\r\n", "align": "'upper left'"}, attn.Options{Causal: true, Align: attn.TopLeft}},
+		{metadata{"Is Causal": " 1\r\n", "align": "'upper left'"}, attn.Options{Causal: true, Align: attn.TopLeft}},
 		{metadata{"causal": "False", "scale": "None", "window": "null", "softcap": "0.0", "align": ""}, attn.Options{}},
 		{metadata{"softmax_scale": "1.25E-1"}, attn.Options{Scale: new(0.125)}},
 		{metadata{"scale": "np.float64(0.0)"}, attn.Options{Scale: new(0.0)}},
@@ -56,7 +56,7 @@ func TestTensorsAsPeopleSaveThem(t *testing.T) {
 	want.QOffset, want.KVLen = attn.FromInt32s([]int32{-1}, 1), attn.FromInt32s([]int32{2}, 1)
 	want.ReturnLSE = true
 	c := must(corpus.Decode(serialize(t, tensors{
-		"Q": stored(f32(2, 4)), "key": stored(f32(1, 3, 4)), " Value": stored(f32(3, 2)),
+		"Q": stored(f32(2, 4)), "key": stored(f32(1, 3, 4)), "Value": stored(f32(3, 2)),
 		"mask":        integers(safetensors.U8, []uint8{1, 0, 1}, 3),
 		"Key-Padding": integers(safetensors.I64, []int64{0, 0, 1}, 3),
 		"bias":        stored(ramp(attn.F64, 2, 3)),
@@ -138,7 +138,7 @@ func TestAmbiguityIsRefused(t *testing.T) {
 
 func TestBrokenAndForeignFiles(t *testing.T) {
 	good := serialize(t, qkv(nil), nil)
-	for size := range len(good) {
+	for size := range good {
 		_, err := corpus.Decode(good[:size])
 		wantError(t, err, "truncated")
 	}

@@ -108,7 +108,7 @@ func tensorLines(t *attn.Tensor, digits int) []string {
 	if t == nil {
 		return nil
 	}
-	shape := append([]int{1, 1}[min(len(t.Shape), 2):], t.Shape...)
+	shape := slices.Concat([]int{1, 1}[min(len(t.Shape), 2):], t.Shape)
 	outer, height, width := shape[:len(shape)-2], shape[len(shape)-2], shape[len(shape)-1]
 	if t.Len() == 0 || width > maxPrintedWidth || t.Len() > maxPrintedRows*width {
 		return []string{t.String() + ", too large to print"}
