@@ -19,7 +19,7 @@ import (
 	"github.com/attnconform/attnconform/attn"
 )
 
-// ProgramDir, as an argument in [Config.Command], stands for the copy of [Config.Program].
+// ProgramDir is an argument in [Config.Command] that stands for the copy of [Config.Program].
 const ProgramDir = "\x00program"
 
 // Config says how to start an engine.
