@@ -67,10 +67,10 @@ func addRows[F Float](dst, src rows[F], n, columns int) {
 // keyGradients is where a split sums dK and dV. The first uses the caller's arrays.
 func (c *call[F]) keyGradients(group, split int) (dK, dV rows[F]) {
 	if b, h := group/c.Hkv, group%c.Hkv; split == 0 {
-		return rows[F]{c.grads.K[c.kAt.at(b, h, 0):], c.kAt.row}, rows[F]{c.grads.V[c.vAt.at(b, h, 0):], c.vAt.row}
+		return rows[F]{data: c.grads.K[c.kAt.at(b, h, 0):], stride: c.kAt.row}, rows[F]{data: c.grads.V[c.vAt.at(b, h, 0):], stride: c.vAt.row}
 	}
 	part := c.partials.memory[(group*(c.splits-1)+split-1)*c.Lk*(c.D+c.Dv):]
-	return rows[F]{part, c.D}, rows[F]{part[c.Lk*c.D:], c.Dv}
+	return rows[F]{data: part, stride: c.D}, rows[F]{data: part[c.Lk*c.D:], stride: c.Dv}
 }
 
 // differentiate handles the blocks of a group that fall to one split.
@@ -85,15 +85,9 @@ func (w *worker[F]) differentiate(group, split int) {
 		for i := range panels {
 			w.loadGradients(&panels[i])
 		}
-		for tile := reach.firstTile(); !tile.empty(); tile = reach.nextTile(tile) {
-			k, v := w.loadTile(tile)
-			for i := range panels {
-				if keys := w.visibleKeys(&panels[i], tile); !keys.empty() {
-					skip := keys.lo - tile.lo
-					w.differentiateTile(&panels[i], keys, k.from(skip), v.from(skip), dK.from(keys.lo), dV.from(keys.lo))
-				}
-			}
-		}
+		w.walk(panels, reach, func(p *panel[F], keys span, k, v rows[F]) {
+			w.differentiateTile(p, keys, k, v, dK.from(keys.lo), dV.from(keys.lo))
+		})
 		for i := range panels {
 			w.storeQueryGradient(&panels[i])
 		}
@@ -113,7 +107,7 @@ func (w *worker[F]) loadGradients(p *panel[F]) {
 	starts := w.rowStarts(p, w.outAt, 0)
 	gather(&p.dOutRows, &dOut, starts, w.Dv)
 
-	delta := w.gradient.take(2 * lanes)
+	delta := w.gradient.take(lanes)
 	for r, start := range starts {
 		w.kernels.Dots(delta[r:], w.dOut[start:], w.out[start:], 1, 1, w.Dv, w.Dv)
 	}
@@ -173,11 +167,10 @@ func (w *worker[F]) addBiasGradient(grad []F, p *panel[F], keys span) {
 }
 
 func (w *worker[F]) storeQueryGradient(p *panel[F]) {
-	for r, start := range w.rowStarts(p, w.qAt, 0)[:p.rows] {
-		if dQ := w.grads.Q[start:][:w.D]; p.begun {
-			w.kernels.Scale(dQ, p.total.memory[r*w.D:][:w.D], w.preScale*w.postScale)
-		} else {
-			clear(dQ)
-		}
+	total := p.total.take(p.rows * w.D)
+	if !p.begun {
+		clear(total)
 	}
+	fill(w.factors[:], w.preScale*w.postScale)
+	w.kernels.ScaleRows(w.grads.Q, total, w.factors[:], w.rowStarts(p, w.qAt, 0)[:p.rows], w.D)
 }

@@ -17,9 +17,9 @@ import (
 // by head. A task takes a block of a group's rows, as panels of one row a lane,
 // and walks the keys in tiles, so that every panel uses a tile while it is in cache.
 const (
-	lanes       = kernel.Lanes
-	blockPanels = 8
-	tileKeys    = 128
+	lanes         = kernel.Lanes
+	blockPanels   = 8
+	usualTileKeys = 128
 
 	// seatWork is the number of multiply-adds that repays the use of one more core.
 	seatWork = 100_000
@@ -53,6 +53,7 @@ type settings[F Float] struct {
 
 	groupHeads, groups, groupRows int
 	longest                       int // the most keys that any batch has
+	tileKeys                      int
 	seats                         int
 
 	blocks, blockRows int // of a group
@@ -85,6 +86,10 @@ func newCall[F Float](a *Attention[F], out []F, norms []Norm[F]) *call[F] {
 	c.groupRows, c.longest = c.groupHeads*c.Lq, c.Lk
 	if c.KVLen != nil {
 		c.longest = int(slices.Max(c.KVLen))
+	}
+	c.tileKeys = usualTileKeys
+	if c.groupRows <= dotWidth && c.K != nil && c.PageSize == c.Lk {
+		c.tileKeys = splitKeys // each key is read once, in place, and memory likes long runs
 	}
 	// A few rows take as long as four, because reading the keys dominates.
 	c.seats = seatsFor(float64(c.groups) * float64(max(c.groupRows, 4)) * float64(c.longest) * float64(c.D+c.Dv))
@@ -148,7 +153,7 @@ type worker[F Float] struct {
 	panels        [blockPanels]panel[F]
 
 	starts                   [lanes]int
-	oldPeak, spareSum        [lanes]F
+	factors, spareSum        [lanes]F
 	dropout                  kernel.Dropout
 	scores, gradient, capped buffer[F] // tiles
 	addend, staged           buffer[F]

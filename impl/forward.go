@@ -39,11 +39,7 @@ func (j blockJob[F]) Do(seat, task int) {
 	// Late rows go first: under a causal mask they take longest.
 	panels := w.attend(task/j.blocks, j.blocks-1-task%j.blocks, span{0, j.Lk})
 	for i := range panels {
-		p := &panels[i]
-		total := p.total.take(p.rows * j.Dv)
-		for r := range p.rows {
-			w.finishRow(p.head[r], p.position[r], p.rowNorm(r), total[r*j.Dv:][:j.Dv])
-		}
+		w.finish(&panels[i])
 	}
 }
 
@@ -59,12 +55,11 @@ func (w *worker[F]) attend(group, block int, keys span) []panel[F] {
 			w.pack(&p.query, p, &w.q, w.qAt, w.D, w.preScale)
 		}
 	}
-	for tile := reach.firstTile(); !tile.empty(); tile = reach.nextTile(tile) {
-		k, v := w.loadTile(tile)
-		for i := range panels {
-			if keys := w.visibleKeys(&panels[i], tile); !keys.empty() {
-				w.attendTile(&panels[i], keys, k.from(keys.lo-tile.lo), v.from(keys.lo-tile.lo))
-			}
+	w.walk(panels, reach, w.attendTile)
+	for i := range panels {
+		p := &panels[i]
+		for lane := lanes - 1; lane >= p.width; lane-- { // a narrow panel's row has several lanes
+			p.sum[lane-p.width] += p.sum[lane]
 		}
 	}
 	return panels
@@ -81,61 +76,55 @@ func (w *worker[F]) attendTile(p *panel[F], keys span, k, v rows[F]) {
 
 // raisePeak brings each row's maximum up to date, and rescales its sums to match.
 func (w *worker[F]) raisePeak(p *panel[F], tile []F) {
-	w.oldPeak = p.peak
-	w.kernels.Max(tile, &p.peak)
-	p.sharePeaks()
-	if !p.begun || p.peak == w.oldPeak {
+	w.factors = p.peak
+	w.kernels.Max(tile, p.width, &p.peak)
+	if !p.begun || p.peak == w.factors {
 		return
 	}
-	factors := w.oldPeak[:]
-	w.kernels.Exp(factors, &p.peak, &w.spareSum)
-	for lane, factor := range factors {
-		p.sum[lane] *= factor
-		if lane < p.rows && factor != 1 {
-			row := p.total.memory[lane*w.Dv:][:w.Dv]
-			w.kernels.Scale(row, row, factor)
+	w.kernels.Exp(w.factors[:], &p.peak, &w.spareSum)
+	for lane := range lanes {
+		p.sum[lane] *= w.factors[lane]
+	}
+	w.kernels.ScaleRows(p.total.memory, p.total.memory, w.factors[:], w.evenStarts(p.rows, w.Dv), w.Dv)
+}
+
+// finish divides each row's weighted sum of values by its denominator.
+func (w *worker[F]) finish(p *panel[F]) {
+	starts := w.rowStarts(p, w.outAt, 0)[:p.rows]
+	for r, sum := range p.sum[:p.rows] {
+		w.factors[r] = 1 / sum
+	}
+	for r := 0; r < p.rows && (w.Sinks != nil || w.norms != nil); r++ {
+		w.finishNorm(p, r)
+	}
+	w.kernels.ScaleRows(w.out, p.total.take(p.rows*w.Dv), w.factors[:], starts, w.Dv)
+	for r, sum := range p.sum[:p.rows] {
+		if sum == 0 {
+			clear(w.out[starts[r]:][:w.Dv])
+			w.noteEmpty(int64(w.normAt(w.batch, p.head[r], p.position[r])))
 		}
 	}
 }
 
-// sharePeaks gives the lanes of a narrow panel that serve one row the same maximum.
-func (p *panel[F]) sharePeaks() {
-	for lane := p.width; lane < lanes; lane++ {
-		p.peak[lane] = max(p.peak[lane], p.peak[lane-p.width])
-	}
-	for lane := lanes - p.width - 1; lane >= 0; lane-- {
-		p.peak[lane] = p.peak[lane+p.width]
-	}
-}
-
-func (p *panel[F]) rowNorm(r int) Norm[F] {
-	norm := Norm[F]{Max: p.peak[r]}
-	for lane := r; lane < lanes; lane += p.width {
-		norm.Sum += p.sum[lane]
-	}
-	return norm
-}
-
-// finishRow divides a row's weighted sum of values by its denominator.
-func (w *worker[F]) finishRow(head, position int, norm Norm[F], total []F) {
-	empty, factor := norm.Sum == 0, F(1)
+// finishNorm adds a row's sink to its denominator, and stores that.
+func (w *worker[F]) finishNorm(p *panel[F], r int) {
+	norm := Norm[F]{p.peak[r], p.sum[r]}
 	if w.Sinks != nil {
-		peak := max(norm.Max, w.Sinks[head])
-		factor = exp(norm.Max - peak)
-		norm = Norm[F]{peak, norm.Sum*factor + exp(w.Sinks[head]-peak)}
+		sink := w.Sinks[p.head[r]]
+		peak := max(norm.Max, sink)
+		shrink := exp(norm.Max - peak)
+		norm = Norm[F]{peak, norm.Sum*shrink + exp(sink-peak)}
+		w.factors[r] = shrink / norm.Sum
 	}
-	index := w.normAt(w.batch, head, position)
 	if w.norms != nil {
-		w.norms[index] = norm
+		w.norms[w.normAt(w.batch, p.head[r], p.position[r])] = norm
 	}
-	out := w.out[w.outAt.at(w.batch, head, position):][:w.Dv]
-	if !empty {
-		w.kernels.Scale(out, total, factor/norm.Sum)
-		return
-	}
-	clear(out)
-	for w.Strict {
-		if first := w.firstEmpty.Load(); first < int64(index) || w.firstEmpty.CompareAndSwap(first, int64(index)) {
+}
+
+// noteEmpty keeps the lowest empty row, whichever core comes to it first.
+func (c *call[F]) noteEmpty(row int64) {
+	for c.Strict {
+		if first := c.firstEmpty.Load(); first < row || c.firstEmpty.CompareAndSwap(first, row) {
 			return
 		}
 	}

@@ -18,12 +18,12 @@ func (w *worker[F]) interleave(tile []F, o *operand[F], starts []int, n int, sca
 	source := o.values
 	if source == nil {
 		source = gather(&w.staged, o, starts, n)
-		starts = w.stagedStarts(len(starts), n)
+		starts = w.evenStarts(len(starts), n)
 	}
 	w.kernels.Interleave(tile, source, starts, n, scale)
 }
 
-func (w *worker[F]) stagedStarts(count, stride int) []int {
+func (w *worker[F]) evenStarts(count, stride int) []int {
 	for r := range count {
 		w.starts[r] = r * stride
 	}
@@ -41,15 +41,37 @@ func (w *worker[F]) pack(dst *buffer[F], p *panel[F], o *operand[F], s strides, 
 	w.kernels.Scale(matrix, matrix, scale)
 }
 
-// loadTile returns a tile's rows of K and V, in place where it can.
-func (w *worker[F]) loadTile(tile span) (k, v rows[F]) {
-	return w.loadRows(&w.keys, &w.k, w.kAt, w.D, tile), w.loadRows(&w.values, &w.v, w.vAt, w.Dv, tile)
+// walk visits each panel with the keys and values of each tile that it may see.
+// Tiles end on multiples of tileKeys, so the order of a row's sums does not depend
+// on the block that the row is in.
+func (w *worker[F]) walk(panels []panel[F], reach span, visit func(p *panel[F], keys span, k, v rows[F])) {
+	for lo := reach.lo; lo < reach.hi; {
+		tile := span{lo, min(reach.hi, lo+w.tileKeys-lo%w.tileKeys)}
+		k, v := w.loadRows(&w.keys, &w.k, w.kAt, w.D, tile), w.loadRows(&w.values, &w.v, w.vAt, w.Dv, tile)
+		for i := range panels {
+			if keys := w.visibleKeys(&panels[i], tile); !keys.empty() {
+				visit(&panels[i], keys, k.share(keys.lo-lo, i, len(panels)), v.share(keys.lo-lo, i, len(panels)))
+			}
+		}
+		lo = tile.hi
+	}
 }
 
+// share is the rows from the given one on, with part i of n of the prefetching.
+func (r rows[F]) share(row, i, n int) rows[F] {
+	part := len(r.ahead) / n
+	return rows[F]{r.data[row*r.stride:], r.stride, r.ahead[i*part:][:part]}
+}
+
+// loadRows returns a tile's rows of K or V, in place where it can.
 func (w *worker[F]) loadRows(dst *buffer[F], o *operand[F], s strides, columns int, tile span) rows[F] {
 	start, run := w.locateKey(s, tile.lo)
 	if o.values != nil && run >= tile.len() {
-		return rows[F]{o.values[start:], s.row}
+		r := rows[F]{data: o.values[start:], stride: s.row}
+		if size := tile.len() * columns; s.row == columns && 2*size <= len(r.data) {
+			r.ahead = r.data[size : 2*size] // the next tile, or the first of the next head
+		}
+		return r
 	}
 	matrix := dst.take(tile.len() * columns)
 	for key := tile.lo; key < tile.hi; key += run {
@@ -59,7 +81,7 @@ func (w *worker[F]) loadRows(dst *buffer[F], o *operand[F], s strides, columns i
 		}
 		o.read(matrix[(key-tile.lo)*columns:][:run*columns], start)
 	}
-	return rows[F]{matrix, columns}
+	return rows[F]{data: matrix, stride: columns}
 }
 
 // locateKey returns where a key starts, and how many keys its page has from there on.

@@ -43,7 +43,7 @@ func (w *worker[F]) hideMasked(tile []F, p *panel[F], keys span) {
 	for r, start := range starts {
 		w.kernels.MaskBias(staged[r*n:], w.Mask.Data[start:][:n])
 	}
-	w.kernels.Interleave(addend, staged, w.stagedStarts(p.width, n), n, 1)
+	w.kernels.Interleave(addend, staged, w.evenStarts(p.width, n), n, 1)
 	w.kernels.AddBias(tile, addend)
 }
 

@@ -25,18 +25,13 @@ func (s span) join(t span) span {
 	return span{min(s.lo, t.lo), max(s.hi, t.hi)}
 }
 
-// firstTile and nextTile walk a span. Tiles end on multiples of tileKeys, so the
-// order of a row's sums does not depend on the block that the row is in.
-func (s span) firstTile() span      { return span{s.lo, min(s.hi, (s.lo/tileKeys+1)*tileKeys)} }
-func (s span) nextTile(t span) span { return span{t.hi, min(s.hi, t.hi+tileKeys)} }
-
 // panel is up to one query row a lane. Its tiles are as wide as the next power
 // of two, and the spare columns repeat the last row.
 type panel[F Float] struct {
 	rows, width    int
 	head, position [lanes]int
 
-	ranges       kernel.Ranges // the keys that each lane's position allows
+	ranges       kernel.Ranges // the keys that each lane's position allows, unless all agree
 	reach, inner span          // those that some lane's does, and those that all do
 
 	query buffer[F] // as [worker.project] wants it
@@ -106,15 +101,16 @@ func (w *worker[F]) placeRows(p *panel[F], first, count int) {
 func (w *worker[F]) placeRanges(p *panel[F], keys span) {
 	left, right := w.band()
 	lo, hi := int64(keys.lo), int64(max(keys.lo, keys.hi))
-	for lane := range lanes {
-		position := int64(p.position[lane&(p.width-1)])
-		p.ranges.Lo[lane] = int32(min(max(position+left, lo), hi))
-		p.ranges.Hi[lane] = int32(min(max(position+right+1, lo), hi))
+	rangeAt := func(position int) span {
+		return span{int(min(max(int64(position)+left, lo), hi)), int(min(max(int64(position)+right+1, lo), hi))}
 	}
 	// Both ends rise with the position, so the first and last rows bound the rest.
-	last := p.rows - 1
-	p.reach = span{int(p.ranges.Lo[0]), int(p.ranges.Hi[last])}
-	p.inner = span{int(p.ranges.Lo[last]), int(p.ranges.Hi[0])}
+	first, last := rangeAt(p.position[0]), rangeAt(p.position[p.rows-1])
+	p.reach, p.inner = span{first.lo, last.hi}, span{last.lo, first.hi}
+	for lane := 0; lane < lanes && first != last; lane++ {
+		s := rangeAt(p.position[lane&(p.width-1)])
+		p.ranges.Lo[lane], p.ranges.Hi[lane] = int32(s.lo), int32(s.hi)
+	}
 }
 
 // band is the first and the last key that query row 0 may see, before clamping.

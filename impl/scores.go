@@ -11,7 +11,7 @@ func (p *panel[F]) tileLen(n int) int { return ceilDiv(n*p.width, lanes) * lanes
 
 // project returns the tile of products of a packed panel with n rows.
 func (w *worker[F]) project(dst *buffer[F], p *panel[F], packed *buffer[F], r rows[F], n, columns int) []F {
-	tile := dst.take(p.tileLen(n) + lanes)
+	tile := dst.take(p.tileLen(n))
 	if p.width <= dotWidth {
 		w.kernels.Dots(tile, packed.memory, r.data, p.width, n, columns, r.stride)
 	} else {
@@ -19,19 +19,28 @@ func (w *worker[F]) project(dst *buffer[F], p *panel[F], packed *buffer[F], r ro
 			C: tile, A: r.data, B: packed.memory,
 			M: n, N: p.width, K: columns,
 			CRow: p.width, ARow: r.stride, ACol: 1, BRow: p.width,
+			Ahead: r.ahead,
 		})
 	}
-	return tile[:p.tileLen(n)]
+	return tile
 }
 
 // accumulate adds to each row of the panel's total the n rows, weighted by a tile.
 func (w *worker[F]) accumulate(p *panel[F], tile []F, r rows[F], n, columns int) {
-	w.kernels.MatMul(kernel.Product[F]{
-		C: p.total.take(p.rows * columns), A: tile, B: r.data,
-		M: p.rows, N: columns, K: n,
-		CRow: columns, ARow: 1, ACol: p.width, BRow: r.stride,
-		Add: p.begun,
-	})
+	total := p.total.take(p.width * columns)
+	if p.width <= dotWidth {
+		if !p.begun {
+			clear(total)
+		}
+		w.kernels.Blend(total, tile, r.data, p.width, n, columns, r.stride)
+	} else {
+		w.kernels.MatMul(kernel.Product[F]{
+			C: total, A: tile, B: r.data,
+			M: p.rows, N: columns, K: n,
+			CRow: columns, ARow: 1, ACol: p.width, BRow: r.stride,
+			Add: p.begun, Ahead: r.ahead,
+		})
+	}
 	p.begun = true
 }
 

@@ -4,7 +4,7 @@ import "github.com/attnconform/attnconform/impl/internal/kernel"
 
 // splitKeys is the length of the runs into which decoding cuts a long row. It is
 // fixed, so that the result does not depend on the number of cores.
-const splitKeys = 4 * tileKeys
+const splitKeys = 512
 
 // forwardSplit serves groups of one panel, which have too few rows to share out.
 // Partial results are stored by group, row and split.
@@ -29,7 +29,7 @@ func (j splitJob[F]) Do(seat, task int) {
 	}
 	for r := range p.rows {
 		index := (group*j.groupRows+r)*j.splits + split
-		j.partialNorms.memory[index] = p.rowNorm(r)
+		j.partialNorms.memory[index] = Norm[F]{p.peak[r], p.sum[r]}
 		copy(j.partials.memory[index*j.Dv:], total[r*j.Dv:][:j.Dv])
 	}
 }
@@ -41,16 +41,17 @@ func (j mergeJob[F]) Do(seat, group int) {
 	w := j.workers[seat]
 	panels, _ := w.placeBlock(group, 0, span{})
 	p := &panels[0]
-	factors, total := w.staged.take(j.splits), p.total.take(j.Dv)
+	factors, total := w.staged.take(j.splits), p.total.take(p.rows*j.Dv)
 	for r := range p.rows {
 		first := (group*j.groupRows + r) * j.splits
 		norm := mergeNorms(factors, j.partialNorms.memory[first:][:j.splits])
 		j.kernels.MatMul(kernel.Product[F]{
-			C: total, A: factors, B: j.partials.memory[first*j.Dv:],
+			C: total[r*j.Dv:], A: factors, B: j.partials.memory[first*j.Dv:],
 			M: 1, N: j.Dv, K: j.splits, ACol: 1, BRow: j.Dv,
 		})
-		w.finishRow(p.head[r], p.position[r], norm, total)
+		p.peak[r], p.sum[r] = norm.Max, norm.Sum
 	}
+	w.finish(p)
 }
 
 // mergeNorms returns the sum of the parts, and stores what each must be scaled by.

@@ -5,61 +5,64 @@
 package kernel
 
 //go:noescape
-func stripF32x8(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF32x2(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float32, aheadStep int)
 
 //go:noescape
-func stripF32x4(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF32x1(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float32, aheadStep int)
 
 //go:noescape
-func stripF32x2(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
-
-//go:noescape
-func stripF32x1(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
-
-//go:noescape
-func stripF32x1Masked(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF32x1Masked(c *float32, a *float32, b *float32, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float32, aheadStep int)
 
 //go:noescape
 func scaleF32(dst *float32, src *float32, n int, factor float32)
 
 //go:noescape
-func maxF32(tile *float32, n int, peak *[16]float32)
+func scaleRowsF32(dst *float32, src *float32, factors *float32, starts *int, rows int, n int)
+
+//go:noescape
+func maxF32(tile *float32, n int, width int, peak *[16]float32)
 
 //go:noescape
 func expF32(tile *float32, n int, peak *[16]float32, sum *[16]float32)
 
 //go:noescape
-func stripF64x8(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF64x2(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float64, aheadStep int)
 
 //go:noescape
-func stripF64x4(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF64x1(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float64, aheadStep int)
 
 //go:noescape
-func stripF64x2(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
-
-//go:noescape
-func stripF64x1(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
-
-//go:noescape
-func stripF64x1Masked(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32)
+func stripF64x1Masked(c *float64, a *float64, b *float64, m int, k int, cRow int, aRow int, aCol int, bRow int, add int, mask *int32, ahead *float64, aheadStep int)
 
 //go:noescape
 func scaleF64(dst *float64, src *float64, n int, factor float64)
 
 //go:noescape
-func maxF64(tile *float64, n int, peak *[16]float64)
+func scaleRowsF64(dst *float64, src *float64, factors *float64, starts *int, rows int, n int)
+
+//go:noescape
+func maxF64(tile *float64, n int, width int, peak *[16]float64)
 
 //go:noescape
 func expF64(tile *float64, n int, peak *[16]float64, sum *[16]float64)
 
 //go:noescape
-func dotsF32x1(tile *float32, q *float32, k *float32, n int, d int, kRow int, mask *int32)
+func dotsF32x1(tile *float32, q *float32, k *float32, steps int, d int, kRow int, kGap int, tileGap int, mask *int32)
 
 //go:noescape
-func dotsF32x2(tile *float32, q *float32, k *float32, n int, d int, kRow int, mask *int32)
+func blendF32x1(total *float32, tile *float32, v *float32, steps int, d int, vRow int, vGap int, tileGap int)
 
 //go:noescape
-func dotsF32x4(tile *float32, q *float32, k *float32, n int, d int, kRow int, mask *int32)
+func dotsF32x2(tile *float32, q *float32, k *float32, steps int, d int, kRow int, kGap int, tileGap int, mask *int32)
+
+//go:noescape
+func blendF32x2(total *float32, tile *float32, v *float32, steps int, d int, vRow int, vGap int, tileGap int)
+
+//go:noescape
+func dotsF32x4(tile *float32, q *float32, k *float32, steps int, d int, kRow int, kGap int, tileGap int, mask *int32)
+
+//go:noescape
+func blendF32x4(total *float32, tile *float32, v *float32, steps int, d int, vRow int, vGap int, tileGap int)
 
 //go:noescape
 func interleaveF32(dst *float32, src *float32, starts *int, n int, dstRow int, scale float32)

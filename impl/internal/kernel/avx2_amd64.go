@@ -3,7 +3,6 @@
 package kernel
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -20,8 +19,8 @@ func init() {
 	}
 	*Single = Set[float32]{
 		Name:   "avx2",
-		MatMul: strips[float32]{stripF32x8, stripF32x4, stripF32x2, stripF32x1, stripF32x1Masked}.matMul,
-		Dots:   dotsAVX2, Interleave: interleaveAVX2, Scale: scaleWith(scaleF32),
+		MatMul: matMulAVX2, Dots: dotsAVX2, Blend: blendAVX2,
+		Interleave: interleaveAVX2, Scale: scaleWith(scaleF32), ScaleRows: scaleRowsWith(scaleRowsF32),
 		Softcap: softcapAVX2, AddBias: addBiasAVX2, MaskBias: maskBiasAVX2, Clip: clipAVX2,
 		Max: maxWith(maxF32), Exp: expWith(expF32), Drop: dropAVX2,
 		SoftmaxGrad: softmaxGradAVX2, SoftcapGrad: softcapGradAVX2,
@@ -29,8 +28,12 @@ func init() {
 		BF16: Half[float32]{byEights(widenBF16x8, widenBF16), byEights(narrowBF16x8, narrowBF16)},
 	}
 	Double.Name = Single.Name
-	Double.MatMul = strips[float64]{stripF64x8, stripF64x4, stripF64x2, stripF64x1, stripF64x1Masked}.matMul
-	Double.Scale, Double.Max, Double.Exp = scaleWith(scaleF64), maxWith(maxF64), expWith(expF64)
+	Double.MatMul = matMulWith(stripF64x2, stripF64x1, stripF64x1Masked)
+	Double.Blend = func(total, tile, v []float64, width, n, d, vRow int) {
+		Double.MatMul(blendProduct(total, tile, v, width, n, d, vRow))
+	}
+	Double.Scale, Double.ScaleRows = scaleWith(scaleF64), scaleRowsWith(scaleRowsF64)
+	Double.Max, Double.Exp = maxWith(maxF64), expWith(expF64)
 }
 
 const vectorBytes = 32
@@ -40,41 +43,76 @@ var maskTable = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 // maskOf selects the first bytes of a vector.
 func maskOf(bytes int) *int32 { return &maskTable[8-bytes/4] }
 
-// strips are the products for 8, 4, 2 and 1 vectors of columns, and for part of one.
-type strips[F Float] struct {
-	eight, four, two, one, part func(c, a, b *F, m, k, cRow, aRow, aCol, bRow, add int, mask *int32)
+type strip[F Float] func(c, a, b *F, m, k, cRow, aRow, aCol, bRow, add int, mask *int32, ahead *F, aheadStep int)
+
+// matMulWith takes the products for two vectors of columns, for one, and for part of one.
+func matMulWith[F Float](two, one, part strip[F]) func(Product[F]) {
+	return func(p Product[F]) {
+		_, _, _ = p.C[(p.M-1)*p.CRow+p.N-1], p.A[(p.M-1)*p.ARow+(p.K-1)*p.ACol], p.B[(p.K-1)*p.BRow+p.N-1]
+		size, add := int(unsafe.Sizeof(F(0))), 0
+		if p.Add {
+			add = 1
+		}
+		ahead, share, step := &p.A[0], 0, 0
+		if len(p.Ahead) >= p.N {
+			// Four terms of a full patch make 48 vectors' worth of products.
+			share, step = len(p.Ahead)/p.N, min(128, len(p.Ahead)*48*vectorBytes/(p.M*p.N*p.K))
+		}
+		for j := 0; j < p.N; {
+			strip, bytes := part, (p.N-j)*size
+			if bytes >= 2*vectorBytes {
+				strip, bytes = two, 2*vectorBytes
+			} else if bytes >= vectorBytes {
+				strip, bytes = one, vectorBytes
+			}
+			if share > 0 {
+				ahead = &p.Ahead[j*share]
+			}
+			strip(&p.C[j], &p.A[0], &p.B[j], p.M, p.K, p.CRow*size, p.ARow*size, p.ACol*size, p.BRow*size,
+				add, maskOf(bytes%vectorBytes), ahead, step)
+			j += bytes / size
+		}
+	}
 }
 
-func (s strips[F]) matMul(p Product[F]) {
-	_, _, _ = p.C[(p.M-1)*p.CRow+p.N-1], p.A[(p.M-1)*p.ARow+(p.K-1)*p.ACol], p.B[(p.K-1)*p.BRow+p.N-1]
-	size, add := int(unsafe.Sizeof(F(0))), 0
-	if p.Add {
-		add = 1
-	}
-	for j := 0; j < p.N; {
-		strip, bytes := s.part, (p.N-j)*size
-		switch {
-		case bytes >= 8*vectorBytes && p.M == 1:
-			strip, bytes = s.eight, 8*vectorBytes
-		case bytes >= 4*vectorBytes && p.M <= 2:
-			strip, bytes = s.four, 4*vectorBytes
-		case bytes >= 2*vectorBytes:
-			strip, bytes = s.two, 2*vectorBytes
-		case bytes >= vectorBytes:
-			strip, bytes = s.one, vectorBytes
-		}
-		strip(&p.C[j], &p.A[0], &p.B[j], p.M, p.K, p.CRow*size, p.ARow*size, p.ACol*size, p.BRow*size, add, maskOf(bytes%vectorBytes))
-		j += bytes / size
-	}
-}
+var matMulAVX2 = matMulWith(stripF32x2, stripF32x1, stripF32x1Masked)
+
+// narrowKernels holds, by width, the kernels for few rows and the keys they take at a step.
+var narrowKernels = [...]struct {
+	dots               func(tile, q, k *float32, steps, d, kRow, kGap, tileGap int, mask *int32)
+	blend              func(total, tile, v *float32, steps, d, vRow, vGap, tileGap int)
+	dotKeys, blendKeys int
+}{1: {dotsF32x1, blendF32x1, 8, 4}, 2: {dotsF32x2, blendF32x2, 4, 4}, 4: {dotsF32x4, blendF32x4, 2, 3}}
 
 func dotsAVX2(tile, q, k []float32, width, n, d, kRow int) {
-	_, _, _ = tile[n*width+7], q[width*d-1], k[(n-1)*kRow+d-1]
-	products := [...]func(tile, q, k *float32, n, d, kRow int, mask *int32){1: dotsF32x1, 2: dotsF32x2, 4: dotsF32x4}[width]
-	step, mask := 8>>bits.TrailingZeros(uint(width)), maskOf(d%8*4)
-	products(&tile[0], &q[0], &k[0], n, d, 4*kRow, mask)
-	for j := n &^ (step - 1); j < n; j++ { // a stride of 0 makes a whole step of one key
-		products(&tile[j*width], &q[0], &k[j*kRow], step, d, 0, mask)
+	_, _, _ = tile[n*width-1], q[width*d-1], k[(n-1)*kRow+d-1]
+	kernel := &narrowKernels[width]
+	run := func(first, steps, gap int) {
+		kernel.dots(&tile[first*width], &q[0], &k[first*kRow], steps, d, 4*kRow, 4*gap*kRow, 4*gap*width, maskOf(d%8*4))
+	}
+	if n < kernel.dotKeys {
+		run(0, n, 0) // a gap of 0 fills a step with one key
+		return
+	}
+	run(0, n/kernel.dotKeys, n/kernel.dotKeys)
+	if n%kernel.dotKeys != 0 {
+		run(n-kernel.dotKeys, 1, 1)
+	}
+}
+
+func blendAVX2(total, tile, v []float32, width, n, d, vRow int) {
+	_, _, _ = total[width*d-1], tile[n*width-1], v[(n-1)*vRow+d-1]
+	kernel := &narrowKernels[width]
+	steps := n / kernel.blendKeys
+	kernel.blend(&total[0], &tile[0], &v[0], steps, d, 4*vRow, 4*steps*vRow, 4*steps*width)
+	keys, columns := steps*kernel.blendKeys, d&^7
+	if keys > 0 && columns < d {
+		edge := blendProduct(total[columns:], tile, v[columns:], width, keys, d, vRow)
+		edge.N = d - columns
+		matMulAVX2(edge)
+	}
+	if keys < n {
+		matMulAVX2(blendProduct(total, tile[keys*width:], v[keys*vRow:], width, n-keys, d, vRow))
 	}
 }
 
@@ -86,9 +124,7 @@ func interleaveAVX2(dst, src []float32, starts []int, n int, scale float32) {
 		return
 	}
 	_ = dst[n*width-1]
-	for _, start := range starts {
-		_, _ = src[start], src[start+n-1]
-	}
+	checkRows(src, starts, n)
 	for first := 0; first < width; first += 8 {
 		r := min(first, width-8)
 		interleaveF32(&dst[r], &src[0], &starts[r], n, 4*width, scale)
@@ -102,8 +138,23 @@ func scaleWith[F Float](kernel func(dst, src *F, n int, factor F)) func(dst, src
 	return func(dst, src []F, factor F) { kernel(&dst[:len(src)][0], &src[0], len(src), factor) }
 }
 
-func maxWith[F Float](kernel func(tile *F, n int, peak *[Lanes]F)) func([]F, *[Lanes]F) {
-	return func(tile []F, peak *[Lanes]F) { kernel(&tile[0], len(tile), peak) }
+func scaleRowsWith[F Float](kernel func(dst, src, factors *F, starts *int, rows, n int)) func(dst, src, factors []F, starts []int, n int) {
+	return func(dst, src, factors []F, starts []int, n int) {
+		_, _ = src[len(starts)*n-1], factors[len(starts)-1]
+		checkRows(dst, starts, n)
+		kernel(&dst[0], &src[0], &factors[0], &starts[0], len(starts), n)
+	}
+}
+
+func checkRows[F Float](values []F, starts []int, n int) {
+	firsts := values[:len(values)-n+1]
+	for _, start := range starts {
+		_ = firsts[start]
+	}
+}
+
+func maxWith[F Float](kernel func(tile *F, n, width int, peak *[Lanes]F)) func([]F, int, *[Lanes]F) {
+	return func(tile []F, width int, peak *[Lanes]F) { kernel(&tile[0], len(tile), width, peak) }
 }
 
 func expWith[F Float](kernel func(tile *F, n int, peak, sum *[Lanes]F)) func(tile []F, peak, sum *[Lanes]F) {

@@ -19,6 +19,8 @@ type Product[F Float] struct {
 	M, N, K                int
 	CRow, ARow, ACol, BRow int
 	Add                    bool
+
+	Ahead []F // memory that will be needed soon, to fetch meanwhile
 }
 
 // Ranges gives, for each lane, the keys from Lo up to but not including Hi.
@@ -39,12 +41,17 @@ type Set[F Float] struct {
 	// value does not depend on where in C it lies.
 	MatMul func(p Product[F])
 	// Dots fills a tile of width 1, 2 or 4 with the products of the rows of q and
-	// n rows of k, all of length d. It may write up to Lanes elements more.
+	// n rows of k, all of length d.
 	Dots func(tile, q, k []F, width, n, d, kRow int)
+	// Blend adds to each row of total n rows of v, all of length d, weighted by a
+	// tile of width 1, 2 or 4.
+	Blend func(total, tile, v []F, width, n, d, vRow int)
 	// Interleave sets dst[j·len(starts)+r] to scale·src[starts[r]+j], for j < n.
 	Interleave func(dst, src []F, starts []int, n int, scale F)
 	// Scale sets dst to factor·src.
 	Scale func(dst, src []F, factor F)
+	// ScaleRows sets the n elements at dst[starts[r]] to factors[r] times row r of src.
+	ScaleRows func(dst, src, factors []F, starts []int, n int)
 
 	// Softcap replaces x with limit·tanh(x/limit).
 	Softcap func(tile []F, limit F)
@@ -55,8 +62,9 @@ type Set[F Float] struct {
 	// Clip sets to −Inf each score whose key is outside its lane's range.
 	Clip func(tile []F, width, firstKey int, r *Ranges)
 
-	// Max raises each lane of peak to its largest score, passing over NaN.
-	Max func(tile []F, peak *[Lanes]F)
+	// Max raises each lane of peak to its row's largest score, passing over NaN.
+	// The lanes of one row must start out equal.
+	Max func(tile []F, width int, peak *[Lanes]F)
 	// Exp replaces x ≤ peak with exp(x−peak), and adds the results to sum.
 	// Results below the smallest normal number may become zero.
 	Exp func(tile []F, peak, sum *[Lanes]F)

@@ -10,7 +10,8 @@ import (
 func Portable[F Float]() *Set[F] {
 	return &Set[F]{
 		Name:   "portable",
-		MatMul: matMul[F], Dots: dots[F], Interleave: interleave[F], Scale: scale[F],
+		MatMul: matMul[F], Dots: dots[F], Blend: blend[F],
+		Interleave: interleave[F], Scale: scale[F], ScaleRows: scaleRows[F],
 		Softcap: softcap[F], AddBias: addBias[F], MaskBias: maskBias[F], Clip: clip[F],
 		Max: laneMax[F], Exp: exp[F], Drop: drop[F],
 		SoftmaxGrad: softmaxGrad[F], SoftcapGrad: softcapGrad[F],
@@ -65,6 +66,14 @@ func dots[F Float](tile, q, k []F, width, n, d, kRow int) {
 	}
 }
 
+func blend[F Float](total, tile, v []F, width, n, d, vRow int) {
+	matMul(blendProduct(total, tile, v, width, n, d, vRow))
+}
+
+func blendProduct[F Float](total, tile, v []F, width, n, d, vRow int) Product[F] {
+	return Product[F]{C: total, A: tile, B: v, M: width, N: d, K: n, CRow: d, ARow: 1, ACol: width, BRow: vRow, Add: true}
+}
+
 func interleave[F Float](dst, src []F, starts []int, n int, scale F) {
 	for r, start := range starts {
 		for j, x := range src[start:][:n] {
@@ -76,6 +85,12 @@ func interleave[F Float](dst, src []F, starts []int, n int, scale F) {
 func scale[F Float](dst, src []F, factor F) {
 	for i, x := range src {
 		dst[i] = factor * x
+	}
+}
+
+func scaleRows[F Float](dst, src, factors []F, starts []int, n int) {
+	for r, start := range starts {
+		scale(dst[start:], src[r*n:][:n], factors[r])
 	}
 }
 
@@ -110,11 +125,14 @@ func clip[F Float](tile []F, width, firstKey int, r *Ranges) {
 	}
 }
 
-func laneMax[F Float](tile []F, peak *[Lanes]F) {
+func laneMax[F Float](tile []F, width int, peak *[Lanes]F) {
 	for i, x := range tile {
-		if x > peak[i%Lanes] {
-			peak[i%Lanes] = x
+		if r := i & (width - 1); x > peak[r] {
+			peak[r] = x
 		}
+	}
+	for lane := width; lane < Lanes; lane++ {
+		peak[lane] = peak[lane-width]
 	}
 }
 

@@ -11,11 +11,13 @@ func main() {
 			matMulStrip(t, shape)
 		}
 		scale(t)
+		scaleRows(t)
 		laneMax(t)
 		exp(t)
 	}
 	for _, width := range []int{1, 2, 4} {
 		dots(width)
+		blend(width, min(4, 15/(width+1))) // as many as the registers allow
 	}
 	interleave()
 	softcap()

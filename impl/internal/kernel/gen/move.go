@@ -6,23 +6,42 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+func scaleRows(t element) {
+	function("scaleRows"+t.suffix, "dst, src, factors *"+t.goType+", starts *int, rows, n int", func() {
+		src, factors, starts := pointer("src"), pointer("factors"), pointer("starts")
+		loop(integer("rows"), 1, func() {
+			dst, start := pointer("dst"), GP64()
+			MOVQ(starts, start)
+			LEAQ(dst.Idx(start, uint8(t.bytes)), dst.Base)
+			t.scaleRun(dst, src, t.splat(factors))
+			t.advance(1, factors)
+			ADDQ(Imm(8), starts.Base)
+		})
+	})
+}
+
 func scale(t element) {
 	function("scale"+t.suffix, "dst, src *"+t.goType+", n int, factor "+t.goType, func() {
-		dst, src, n, factor := pointer("dst"), pointer("src"), integer("n"), t.splat(scalar("factor"))
-		for _, vectors := range []int{4, 1} {
-			step := vectors * vectorBytes / t.bytes
-			loop(n, step, func() {
-				for i := range vectors {
-					VMOVUPS(apply(t.mul, nth(src, i), factor), nth(dst, i))
-				}
-				t.advance(step, dst, src)
-			})
-		}
-		loop(n, 1, func() {
-			store := map[int]instruction{4: VMOVSS, 8: VMOVSD}[t.bytes]
-			store(apply(t.mul, t.splat(src), factor).AsX(), dst)
-			t.advance(1, dst, src)
+		t.scaleRun(pointer("dst"), pointer("src"), t.splat(scalar("factor")))
+	})
+}
+
+// scaleRun multiplies n elements, and moves the pointers past them.
+func (t element) scaleRun(dst, src Mem, factor vector) {
+	n := integer("n")
+	for _, vectors := range []int{4, 1} {
+		step := vectors * vectorBytes / t.bytes
+		loop(n, step, func() {
+			for i := range vectors {
+				VMOVUPS(apply(t.mul, nth(src, i), factor), nth(dst, i))
+			}
+			t.advance(step, dst, src)
 		})
+	}
+	loop(n, 1, func() {
+		store := map[int]instruction{4: VMOVSS, 8: VMOVSD}[t.bytes]
+		store(apply(t.mul, t.splat(src), factor).AsX(), dst)
+		t.advance(1, dst, src)
 	})
 }
 

@@ -15,7 +15,7 @@ type stripShape struct {
 	masked        bool // the one vector is only partly inside B and C
 }
 
-var stripShapes = []stripShape{{8, 1, false}, {4, 2, false}, {2, 6, false}, {1, 8, false}, {1, 8, true}}
+var stripShapes = []stripShape{{2, 6, false}, {1, 8, false}, {1, 8, true}}
 
 // cursor addresses consecutive rows of a matrix, three from each register.
 type cursor struct {
@@ -51,18 +51,20 @@ type strip struct {
 	element
 	stripShape
 	c, a, aRow, aCol, bRow reg.Register
+	ahead                  Mem
 	mask                   vector
 }
 
 // matMulStrip emits the product for a few vectors' worth of columns and any
-// number of rows. Strides are in bytes.
+// number of rows. Strides are in bytes. Every four terms it prefetches two lines
+// at ahead, and moves that on.
 func matMulStrip(t element, shape stripShape) {
 	name := fmt.Sprint("strip", t.suffix, "x", shape.vectors)
 	if shape.masked {
 		name += "Masked"
 	}
-	function(name, "c, a, b *"+t.goType+", m, k, cRow, aRow, aCol, bRow, add int, mask *int32", func() {
-		s := strip{t, shape, integer("c"), integer("a"), integer("aRow"), integer("aCol"), integer("bRow"), nil}
+	function(name, "c, a, b *"+t.goType+", m, k, cRow, aRow, aCol, bRow, add int, mask *int32, ahead *"+t.goType+", aheadStep int", func() {
+		s := strip{t, shape, integer("c"), integer("a"), integer("aRow"), integer("aCol"), integer("bRow"), pointer("ahead"), nil}
 		if shape.masked {
 			s.mask = load(pointer("mask"))
 		}
@@ -107,6 +109,9 @@ func (s strip) patch(rows int) {
 			for range unroll {
 				s.term(sums, a, b)
 			}
+			PREFETCHT1(s.ahead)
+			PREFETCHT1(s.ahead.Offset(64))
+			ADDQ(scalar("aheadStep"), s.ahead.Base)
 		})
 	}
 	loop(k, 1, func() { s.term(sums, a, b) })
@@ -132,11 +137,9 @@ func (s strip) patch(rows int) {
 
 // term adds the outer product of a column of A and a row of B.
 func (s strip) term(sums [][]vector, a cursor, b Mem) {
-	row := make([]Op, s.vectors)
+	row := make([]vector, s.vectors)
 	for j := range row {
-		if row[j] = nth(b, j); len(sums) > 1 || s.masked {
-			row[j] = s.read(nth(b, j))
-		}
+		row[j] = s.read(nth(b, j))
 	}
 	for i := range sums {
 		x := s.splat(a.row(i))
@@ -166,56 +169,4 @@ func loadMasked(m Mem, mask vector) vector {
 	v := YMM()
 	VMASKMOVPS(m, mask, v)
 	return v
-}
-
-// dots emits the products of a few rows of q with n keys, a vector of results at
-// a time. The mask covers the last d%8 elements, and kRow is in bytes.
-func dots(width int) {
-	function(fmt.Sprint("dotsF32x", width), "tile, q, k *float32, n, d, kRow int, mask *int32", func() {
-		tile, k, kRow, qRow := pointer("tile"), integer("k"), integer("kRow"), integer("d")
-		SHLQ(Imm(2), qRow)
-		mask, keys := load(pointer("mask")), 8/width
-		loop(integer("n"), keys, func() {
-			sums := make([]vector, 8)
-			for i := range sums {
-				sums[i] = zero()
-			}
-			qs, ks, d := newCursor(integer("q"), qRow, width), newCursor(k, kRow, keys), integer("d")
-			loop(d, 8, func() { dotTerms(sums, qs, ks, width, nil) })
-			when(d, func() { dotTerms(sums, qs, ks, width, mask) })
-			VMOVUPS(sumEach(sums), tile)
-			single.advance(8, tile)
-			LEAQ(Mem{Base: k, Index: kRow, Scale: uint8(keys)}, k)
-		})
-	})
-}
-
-func dotTerms(sums []vector, qs, ks cursor, width int, mask vector) {
-	queries := make([]vector, width)
-	for r := range queries {
-		queries[r] = loadMasked(qs.row(r), mask)
-	}
-	for j := range len(sums) / width {
-		key := loadMasked(ks.row(j), mask)
-		for r, query := range queries {
-			VFMADD231PS(key, query, sums[j*width+r])
-		}
-	}
-	qs.advance(Imm(vectorBytes))
-	ks.advance(Imm(vectorBytes))
-}
-
-// sumEach returns the totals of eight vectors, each added up in the same order.
-func sumEach(v []vector) vector {
-	for len(v) > 2 {
-		for i := range len(v) / 2 {
-			VHADDPS(v[2*i+1], v[2*i], v[2*i])
-			v[i] = v[2*i]
-		}
-		v = v[:len(v)/2]
-	}
-	low, high := YMM(), YMM()
-	VPERM2F128(Imm(0x20), v[1], v[0], low)
-	VPERM2F128(Imm(0x31), v[1], v[0], high)
-	return apply(VADDPS, low, high)
 }

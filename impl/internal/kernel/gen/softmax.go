@@ -15,7 +15,7 @@ const chains = 4
 // rely on that: laneMax to pass over NaN, and the clamps to keep it.
 
 func laneMax(t element) {
-	function("max"+t.suffix, "tile *"+t.goType+", n int, peak *[16]"+t.goType, func() {
+	function("max"+t.suffix, "tile *"+t.goType+", n, width int, peak *[16]"+t.goType, func() {
 		tile, n, peak := pointer("tile"), integer("n"), pointer("peak")
 		peaks := make([]vector, chains)
 		for i := range peaks {
@@ -26,13 +26,37 @@ func laneMax(t element) {
 				t.max(p, load(nth(tile, i)), p)
 			}
 		}, tile)
-		for i := chains - 1; i >= t.rowVectors(); i-- {
-			t.max(peaks[i], peaks[i-t.rowVectors()], peaks[i-t.rowVectors()])
+		width := integer("width")
+		for distance := chains * vectorBytes / 2; distance >= t.bytes; distance /= 2 {
+			CMPQ(width, Imm(uint64(distance/t.bytes)))
+			JG(LabelRef("folded"))
+			t.foldMax(peaks, distance)
 		}
+		Label("folded")
 		for i, p := range peaks[:t.rowVectors()] {
 			VMOVUPS(p, nth(peak, i))
 		}
 	})
+}
+
+// foldMax gives both of each pair of lanes, so many bytes apart, their maximum.
+func (t element) foldMax(peaks []vector, distance int) {
+	period := max(1, distance/vectorBytes)
+	for i, p := range peaks[:period] {
+		switch distance {
+		case 4:
+			t.max(apply(VPERMILPS, Imm(0b10_11_00_01), p), p, p)
+		case 8:
+			t.max(apply(VPERMILPS, Imm(0b01_00_11_10), p), p, p)
+		case 16:
+			t.max(apply(VPERMPD, Imm(0b01_00_11_10), p), p, p)
+		default:
+			t.max(peaks[i+period], p, p)
+		}
+	}
+	for i := period; i < t.rowVectors(); i++ {
+		VMOVUPS(peaks[i%period], peaks[i])
+	}
 }
 
 // expFormat holds what exp needs to know about a float type.
