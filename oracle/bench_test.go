@@ -16,12 +16,28 @@ func normalProblem(heads, queries, keys int) *attn.Problem {
 }
 
 // BenchmarkAttend does the job that testdata/time_arb.py times in Arb.
-func BenchmarkAttend(b *testing.B) {
-	p := normalProblem(3, 300, 300)
+func BenchmarkAttend(b *testing.B) { benchmarkAttend(b, normalProblem(3, 300, 300)) }
+
+func benchmarkAttend(b *testing.B, p *attn.Problem) {
+	b.Helper()
 	for b.Loop() {
 		if _, err := Attend(p, Options{}); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// BenchmarkGradients times one head, and then one in which a channel of dq
+// cancels to zero, which takes the most bits.
+func BenchmarkGradients(b *testing.B) {
+	p := normalProblem(1, 64, 64)
+	p.DOut = p.V
+	cancelling := p.Clone()
+	for j := range 64 {
+		cancelling.K.Float32s()[j*64] = 1
+	}
+	for name, p := range map[string]*attn.Problem{"normal": p, "exact zeros": cancelling} {
+		b.Run(name, func(b *testing.B) { benchmarkAttend(b, p) })
 	}
 }
 

@@ -3,19 +3,20 @@ package oracle
 import (
 	"math"
 	"math/big"
+	"math/bits"
 )
 
 // exp returns eˣ for an x that is not far above zero.
 func (p precision) exp(x ball) ball {
-	approx, _ := x.mid.Float64()
 	switch {
 	case x.err.isNaN():
 		return notANumber
 	case x.isZero():
 		return one
-	case approx < -float64(1024+p) && x.err < x.size()-8:
+	case x.size() > magnitude(bits.Len(uint(p)+512)) && x.err < x.size()-8:
 		// 1 + exp(−1e9) has a billion bits, so such a term becomes error alone.
 		// The factor is log₂e, less a margin for the error of x.
+		approx, _ := x.mid.Float64()
 		return ball{zero.mid, magnitude(math.Ceil(1.4 * max(approx, -1e6)))}
 	case x.err > 0:
 		return ball{zero.mid, unbounded}
@@ -29,20 +30,20 @@ func (p precision) exp(x ball) ball {
 func (p precision) expOfPoint(x *big.Float) *big.Float {
 	halvings := max(0, x.MantExp(nil)+int(math.Sqrt(float64(p))))
 	// Each squaring doubles the error, and each term of the series adds to it.
-	bits := uint(p) + uint(halvings) + 16
+	width := uint(p) + uint(halvings) + 16
 
-	// The series Σ rᵏ/k! is summed in units of 2^−bits.
-	r, _ := new(big.Float).SetMantExp(x, int(bits)-halvings).Int(nil)
-	term := new(big.Int).Lsh(big.NewInt(1), bits)
+	// The series Σ rᵏ/k! is summed in units of 2^−width.
+	r, _ := new(big.Float).SetMantExp(x, int(width)-halvings).Int(nil)
+	term := new(big.Int).Lsh(big.NewInt(1), width)
 	var series, product, k, remainder big.Int
 	for n := int64(1); term.Sign() != 0; n++ {
 		series.Add(&series, term)
-		product.Rsh(product.Mul(term, r), bits)
+		product.Rsh(product.Mul(term, r), width)
 		term.QuoRem(&product, k.SetInt64(n), &remainder)
 	}
 
-	y, square := precision(bits).float().SetInt(&series), precision(bits).float()
-	y.SetMantExp(y, -int(bits))
+	y, square := precision(width).float().SetInt(&series), precision(width).float()
+	y.SetMantExp(y, -int(width))
 	for range halvings {
 		y, square = square.Mul(y, y), y
 	}

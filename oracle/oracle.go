@@ -109,9 +109,11 @@ func (a *attention) everyRow() []Row {
 // for a result of exactly zero, once the error is below the least float64.
 const (
 	forwardBits  precision = 96
-	backwardBits precision = 144
-	growth                 = 4
+	backwardBits precision = 128
 )
+
+// raised reaches in two steps the 1,200 bits or so that such a zero needs.
+func (p precision) raised() precision { return 3*p + 96 }
 
 func (a *attention) forward(rows []Row, withLSE bool) ([]RowValue, error) {
 	for _, row := range rows {
@@ -121,7 +123,7 @@ func (a *attention) forward(rows []Row, withLSE bool) ([]RowValue, error) {
 	}
 	values := make([]RowValue, len(rows))
 	inParallel(len(rows), func(n int) {
-		for p, certain := forwardBits, false; !certain; p *= growth {
+		for p, certain := forwardBits, false; !certain; p = p.raised() {
 			values[n], certain = a.rowValue(p, rows[n], withLSE)
 		}
 	})
@@ -146,7 +148,7 @@ func (a *attention) certainGradients() map[string][]float64 {
 		compute = a.layerGradients
 	}
 	values := map[string][]float64{}
-	for p, certain := backwardBits, false; !certain; p *= growth {
+	for p, certain := backwardBits, false; !certain; p = p.raised() {
 		for name, balls := range compute(p) {
 			if values[name], certain = roundAll(balls); !certain {
 				break

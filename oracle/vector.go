@@ -3,6 +3,7 @@ package oracle
 import (
 	"math"
 	"math/big"
+	"slices"
 	"sync"
 )
 
@@ -41,7 +42,7 @@ func (x ball) limbs() []limb {
 	rest, _ := new(big.Float).SetMantExp(x.mid, -exp).Int(nil)
 	rest.Abs(rest)
 	var low big.Int
-	for n := len(limbs) - 1; n >= 0; n-- {
+	for n := range slices.Backward(limbs) {
 		limbs[n] = limb{int64(x.mid.Sign()) * low.And(rest, limbMask).Int64(), int32(exp), nothing}
 		rest.Rsh(rest, limbBits)
 		exp += limbBits

@@ -162,16 +162,6 @@ func flashStyle(k *kernel) {
 	weighing(narrowWeights)(k)
 }
 
-// guarded is to exp what [guardedExp] is to [plainExp].
-func guarded(exp func(score, top float32) float32) func(score, top float32) float32 {
-	return func(score, top float32) float32 {
-		if score == negInf {
-			return 0
-		}
-		return exp(score, top)
-	}
-}
-
 func refuse(reason string) solver {
 	return func(*call) (attn.Outputs, error) { return nil, errors.New(reason) }
 }

@@ -114,18 +114,26 @@ func (g drawer) ordinary(d attn.Dims) *attn.Problem {
 	return p
 }
 
-// extreme gives an ordinary problem values from some far range, half the time.
+// extreme gives an ordinary problem values from some far range, most of the time.
 func (g drawer) extreme(d attn.Dims) *attn.Problem {
 	p := g.ordinary(d)
-	if p.IsLayer() || g.IntN(2) == 0 {
+	if p.IsLayer() || g.IntN(4) == 0 {
 		return p
 	}
 	size := pick(g, 3.0, 12, 300, 4e4)
+	byKey := func(entry func(j float64) (k, v float64)) {
+		p.Q = g.normal(1, 0, p.Q.Shape...)
+		p.K = g.tensor(g.dtype, func(n int) float64 { k, _ := entry(float64(n / d.D % min(d.Lk, 1<<15))); return k }, p.K.Shape...)
+		p.V = g.tensor(g.dtype, func(n int) float64 { _, v := entry(float64(n / d.Dv % d.Lk)); return v }, p.V.Shape...)
+	}
 	pick(g,
 		func() { p.Q, p.K = scaled(p.Q, size/4), scaled(p.K, size/4) },
 		func() { p.Q, p.K = g.normal(size, 0, p.Q.Shape...), g.normal(-size, 1, p.K.Shape...) },
 		func() { p.Q, p.V = scaled(p.Q, pick(g, 0, 0.01, 3)), g.normal(size*1.1, 0, p.V.Shape...) },
 		func() { p.K, p.V = g.normal(1, 0, p.K.Shape...), g.normal(0, 1, p.V.Shape...) },
+		func() { byKey(func(j float64) (k, v float64) { return j, g.NormFloat64() }) },
+		func() { byKey(func(j float64) (k, v float64) { return -min(j, 1) * size, min(j, 1) * 1000 }) },
+		func() { byKey(func(j float64) (k, v float64) { return 0, 1000 * (1 - min(1, math.Mod(j, 1024))) }) },
 		func() { p.Q = edited(p.Q, func(q []float32) { q[0] = nan }) },
 		func() {
 			if p.Bias != nil {

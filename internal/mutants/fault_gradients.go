@@ -101,6 +101,15 @@ var gradientFaults = []entry{
 		})),
 	},
 	{
+		name: "backward-scores-tile-padding", cause: "zero-padded-keys", needs: withGradients,
+		note: "The backward pass scores a tile's padding as 0, so exp(0 − lse) overflows on a row of low scores.",
+		solve: when(func(c *call) bool { return hasDOut(c) && c.Lk%64 != 0 && scoresMayReach(88)(c) }, emulate(func(k *kernel) {
+			k.backward.share = func(score float32, s partial) float32 {
+				return exactBackward.share(score, s) + 0*plainExp(0, s.lse())
+			}
+		})),
+	},
+	{
 		name: "denominator-held-constant", cause: "backward-term-missing", needs: withGradients,
 		note:  "Leaves Σ P·dP out of the softmax's derivative.",
 		solve: when(hasDOut, emulate(func(k *kernel) { k.backward.delta = func(_, _ []float32) float32 { return 0 } })),

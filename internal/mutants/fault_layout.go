@@ -97,8 +97,7 @@ var layoutFaults = []entry{
 	},
 	{
 		name: "rows-share-a-buffer", cause: "rows-repeated",
-		note:   "With several heads, every position is a view of one buffer, and so holds the last row.",
-		source: "https://github.com/nlpodyssey/spago/commit/00e82a0d",
+		note: "With several heads, every position is a view of one buffer, and so holds the last row.",
 		solve: when(func(c *call) bool { return c.Hq > 1 }, correct.then(attn.Out, func(c *call, out []float32) {
 			rows := attn.FromFloats(attn.F32, out, c.B*c.Hq, c.Lq, c.Dv)
 			copy(out, reindexed(rows, 1, func(int) int { return c.Lq - 1 }).Float32s())

@@ -10,8 +10,7 @@ import (
 var leaks = []entry{
 	{
 		name: "scratch-row-not-cleared", cause: "keys-leaked",
-		note:   "After the first head, a hidden key keeps the score that an earlier row left in the buffer.",
-		source: "https://github.com/gomlx/gomlx/commit/72d6ee08",
+		note: "After the first head, a hidden key keeps the score that an earlier row left in the buffer.",
 		solve: when(func(c *call) bool { return c.Causal && c.B*c.Hq > 1 }, emulate(dense, stages(scaleScores, func(r *row) {
 			for j, visible := range r.visible {
 				if visible {

@@ -92,7 +92,7 @@ var servingFaults = []entry{
 	{
 		name: "both-splits-seed-the-sink", cause: "sink-counted-twice", needs: withSinks,
 		note:   "Splits a row of over 128 keys in two, and starts each half from the sink.",
-		source: "https://github.com/ROCm/rocm-libraries/issues/12227",
+		source: "https://github.com/ROCm/rocm-libraries/pull/12229",
 		solve: when(both(hasSinks, keysAbove(128)), func(c *call) (attn.Outputs, error) {
 			return emulate(dense, func(k *kernel) {
 				k.split, k.seed = (c.Lk+1)/2, func(r *row, _ int) partial { return seedWithSink(r, 0) }

@@ -30,8 +30,7 @@ var stateFaults = []entry{
 	},
 	{
 		name: "evicted-keys-stay-out", cause: "stale-state", needs: features{attn.Windowed},
-		note:   "Keys that the last call's window evicted are missing from a call of that shape with no window.",
-		source: "https://github.com/ollama/ollama/commit/b42970063",
+		note: "Keys that the last call's window evicted are missing from a call of that shape with no window.",
 		start: afterSameShape(func(c, last *call) {
 			if !hasWindow(c) && hasWindow(last) {
 				c.Window = &attn.Window{last.Window[0], -1}

@@ -10,9 +10,8 @@ import (
 var tileFaults = []entry{
 	{
 		name: "zero-keys-fill-tile", cause: "zero-padded-keys",
-		note:   "Above 16 keys, pads to a multiple of 16 with zero keys, which take part in the softmax.",
-		source: "https://github.com/ajroetker/go-highway/commit/48fb1fd",
-		solve:  when(keysAbove(16), rewrite(func(c *call) { c.appendZeroKeys(roundUp(c.Lk, 16)) })),
+		note:  "Above 16 keys, pads to a multiple of 16 with zero keys, which take part in the softmax.",
+		solve: when(keysAbove(16), rewrite(func(c *call) { c.appendZeroKeys(roundUp(c.Lk, 16)) })),
 	},
 	{
 		name: "one-zero-key", cause: "zero-padded-keys",

@@ -193,12 +193,16 @@ func runningMax(r *row, tile span, top float32) float32 {
 
 func plainExp(score, top float32) float32 { return float32(math.Exp(float64(score - top))) }
 
-// guardedExp gives a hidden key no weight even while the maximum is still −Inf.
-func guardedExp(score, top float32) float32 {
-	if score == negInf {
-		return 0
+var guardedExp = guarded(plainExp)
+
+// guarded gives a hidden key no weight even while the maximum is still −Inf.
+func guarded(exp func(score, top float32) float32) func(score, top float32) float32 {
+	return func(score, top float32) float32 {
+		if score == negInf {
+			return 0
+		}
+		return exp(score, top)
 	}
-	return plainExp(score, top)
 }
 
 func dropWeights(r *row, tile span, _ *partial) {

@@ -19,7 +19,7 @@ type Mutant struct {
 	Name   string
 	Kind   string // of fault, or "correct"
 	Note   string // what the engine does
-	Source string // a public report of such a fault, if there is one
+	Source string // a public report of a fault like it, if there is one
 	Cause  string // what a diagnosis should name
 	Faulty bool
 	DTypes []attn.DType // in which a fault exceeds rounding, or a correct engine runs

@@ -14,7 +14,7 @@ import (
 )
 
 // farOff is how many times the unavoidable error counts as a wrong answer here.
-const farOff = 8
+const farOff = 3
 
 func attend(t *testing.T, engine attn.Engine, p *attn.Problem) attn.Outputs {
 	t.Helper()
@@ -58,15 +58,16 @@ type miss struct {
 	got, allowed float64
 }
 
-// findMiss measures by impl's own error plus a rounding of the largest element, or of floor.
-func findMiss(t *testing.T, p *attn.Problem, got, want attn.Outputs, floor float64) *miss {
-	t.Helper()
-	fair := attend(t, impl.Engine(), p)
+// findMiss measures by the error of the fair answers, plus a rounding of the
+// largest element or of floor.
+func findMiss(p *attn.Problem, got, want attn.Outputs, floor float64, fair ...attn.Outputs) *miss {
 	for _, spec := range p.Specs() {
 		wanted, unavoidable, largest := want[spec.Name].Float64s(), 0.0, floor
-		for n, x := range fair[spec.Name].Float64s() {
-			if unavoidable = max(unavoidable, distance(x, wanted[n])); math.Abs(wanted[n]) < math.Inf(1) {
-				largest = max(largest, math.Abs(wanted[n]))
+		for _, answer := range fair {
+			for n, x := range answer[spec.Name].Float64s() {
+				if unavoidable = max(unavoidable, distance(x, wanted[n])); math.Abs(wanted[n]) < math.Inf(1) {
+					largest = max(largest, math.Abs(wanted[n]))
+				}
 			}
 		}
 		allowed := farOff * (unavoidable + largest*p.DType().Format().Roundoff())
@@ -102,7 +103,7 @@ func hasWitness(t *testing.T, engine attn.Engine, dtype attn.DType) bool {
 	t.Helper()
 	g := newDrawer(engine, dtype)
 	for _, d := range shapes {
-		for range min(120, 8+2_000_000/(d.Lq*d.Lk)) {
+		for range min(100, 16+500_000/(d.B*d.Hq*(d.Lq*d.Lk+(d.Lq+d.Lk)*d.Dv*4))) {
 			p := g.extreme(d)
 			sent := g.poisoned(p)
 			before := sent.Clone()
@@ -110,7 +111,11 @@ func hasWitness(t *testing.T, engine attn.Engine, dtype attn.DType) bool {
 			if !sent.Q.Equal(before.Q) || !sent.Mask.Equal(before.Mask) {
 				return true
 			}
-			m := findMiss(t, p, got, attend(t, impl.Engine(), inF64(p)), 0.25)
+			want, fast := attend(t, impl.Engine(), inF64(p)), attend(t, impl.Engine(), p)
+			if findMiss(p, got, want, 0, fast) == nil {
+				continue
+			}
+			m := findMiss(p, got, want, 0, fast, attend(t, emulated(g.Capabilities, 0), p), attend(t, emulated(g.Capabilities, 128), p))
 			if m != nil && distance(m.got, trueValue(t, p, m)) > m.allowed {
 				t.Logf("%v %v: %+v", d, p.Features(), *m)
 				return true
@@ -118,6 +123,15 @@ func hasWitness(t *testing.T, engine attn.Engine, dtype attn.DType) bool {
 		}
 	}
 	return false
+}
+
+// emulated rounds as the emulator does, so that its rounding is no witness.
+func emulated(c attn.Capabilities, split int) attn.Engine {
+	solve := emulate(func(k *kernel) { k.split = split })
+	if c.Level == attn.LayerLevel {
+		solve = module(solve)
+	}
+	return &engine{c, solve}
 }
 
 func eachEngine(t *testing.T, chosen func(Mutant) bool, test func(t *testing.T, m Mutant, dtype attn.DType)) {
@@ -186,7 +200,7 @@ func assertRight(t *testing.T, engine attn.Engine, p *attn.Problem) {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	if m := findMiss(t, p, attend(t, engine, p.Clone()), want, 2); m != nil {
+	if m := findMiss(p, attend(t, engine, p.Clone()), want, 4, attend(t, impl.Engine(), p)); m != nil {
 		t.Errorf("%v %v: %+v, want %v", p.Dims(), p.Features(), *m, want[m.output].Float64s()[m.index])
 	}
 }

@@ -18,10 +18,7 @@ def attend(q: Any, k: Any, v: Any) -> list[list[float]]:
     weights = [[score.exp() for score in row] for row in scores.tolist()]
     weighted = (arb_mat(weights) * arb_mat(v.tolist())).tolist()
     totals = [sum(row) for row in weights]
-    return [
-        [float(x / total) for x in row]
-        for row, total in zip(weighted, totals, strict=True)
-    ]
+    return [[float(x / total) for x in row] for row, total in zip(weighted, totals, strict=True)]
 
 
 def main() -> None:
