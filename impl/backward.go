@@ -67,10 +67,10 @@ func addRows[F Float](dst, src rows[F], n, columns int) {
 // keyGradients is where a split sums dK and dV. The first uses the caller's arrays.
 func (c *call[F]) keyGradients(group, split int) (dK, dV rows[F]) {
 	if b, h := group/c.Hkv, group%c.Hkv; split == 0 {
-		return rows[F]{data: c.grads.K[c.kAt.at(b, h, 0):], stride: c.kAt.row}, rows[F]{data: c.grads.V[c.vAt.at(b, h, 0):], stride: c.vAt.row}
+		return rows[F]{c.grads.K[c.kAt.at(b, h, 0):], c.kAt.row}, rows[F]{c.grads.V[c.vAt.at(b, h, 0):], c.vAt.row}
 	}
 	part := c.partials.memory[(group*(c.splits-1)+split-1)*c.Lk*(c.D+c.Dv):]
-	return rows[F]{data: part, stride: c.D}, rows[F]{data: part[c.Lk*c.D:], stride: c.Dv}
+	return rows[F]{part, c.D}, rows[F]{part[c.Lk*c.D:], c.Dv}
 }
 
 // differentiate handles the blocks of a group that fall to one split.
@@ -100,15 +100,14 @@ func (w *worker[F]) differentiate(group, split int) {
 // loadGradients reads a panel's Q and dOut, both packed and as rows, and its norms.
 func (w *worker[F]) loadGradients(p *panel[F]) {
 	dOut := operand[F]{values: w.dOut}
-	w.pack(&p.query, p, &w.q, w.qAt, w.D, w.preScale)
-	w.pack(&p.dOut, p, &dOut, w.outAt, w.Dv, 1)
 	queryRows := gather(&p.queryRows, &w.q, w.rowStarts(p, w.qAt, 0), w.D)
 	w.kernels.Scale(queryRows, queryRows, w.preScale)
-	starts := w.rowStarts(p, w.outAt, 0)
-	gather(&p.dOutRows, &dOut, starts, w.Dv)
+	w.pack(&p.query, p, &w.q, w.qAt, w.D, w.preScale)
+	gather(&p.dOutRows, &dOut, w.rowStarts(p, w.outAt, 0), w.Dv)
+	w.pack(&p.dOut, p, &dOut, w.outAt, w.Dv, 1)
 
 	delta := w.gradient.take(lanes)
-	for r, start := range starts {
+	for r, start := range w.rowStarts(p, w.outAt, 0) {
 		w.kernels.Dots(delta[r:], w.dOut[start:], w.out[start:], 1, 1, w.Dv, w.Dv)
 	}
 	for lane := range lanes {

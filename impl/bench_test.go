@@ -113,6 +113,7 @@ func BenchmarkMemory(b *testing.B) {
 }
 
 func coldBytes(t testing.TB, call func() error) float64 {
+	t.Helper()
 	runtime.GC()
 	runtime.GC() // a pool is emptied by the second collection
 	var before, after runtime.MemStats

@@ -2,7 +2,6 @@ package impl
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,10 +18,7 @@ import (
 const (
 	lanes         = kernel.Lanes
 	blockPanels   = 8
-	usualTileKeys = 128
-
-	// seatWork is the number of multiply-adds that repays the use of one more core.
-	seatWork = 100_000
+	usualTileKeys = 256
 )
 
 // call is an [Attention] with its defaults resolved, and the scratch memory that
@@ -88,11 +84,11 @@ func newCall[F Float](a *Attention[F], out []F, norms []Norm[F]) *call[F] {
 		c.longest = int(slices.Max(c.KVLen))
 	}
 	c.tileKeys = usualTileKeys
-	if c.groupRows <= dotWidth && c.K != nil && c.PageSize == c.Lk {
-		c.tileKeys = splitKeys // each key is read once, in place, and memory likes long runs
+	if c.groupRows <= dotWidth && c.K != nil && c.PageSize >= min(lanes, c.Lk) {
+		c.tileKeys = c.PageSize // each key is read once, in place, and memory likes long runs
 	}
 	// A few rows take as long as four, because reading the keys dominates.
-	c.seats = seatsFor(float64(c.groups) * float64(max(c.groupRows, 4)) * float64(c.longest) * float64(c.D+c.Dv))
+	c.seats = crew.Seats(float64(c.groups) * float64(max(c.groupRows, 4)) * float64(c.longest) * float64(c.D+c.Dv))
 	for len(c.workers) < c.seats {
 		c.workers = append(c.workers, &worker[F]{call: c})
 	}
@@ -100,7 +96,11 @@ func newCall[F Float](a *Attention[F], out []F, norms []Norm[F]) *call[F] {
 }
 
 func (c *call[F]) release() {
-	c.settings = settings[F]{} // the pool must not keep the caller's arrays alive
+	// The pool must not keep the caller's arrays alive.
+	for _, w := range c.workers[:c.seats] {
+		w.ahead = [2][]F{}
+	}
+	c.settings = settings[F]{}
 	callPool[F]().Put(c)
 }
 
@@ -136,13 +136,6 @@ func (c *call[F]) resolveScales() {
 
 func (c *call[F]) run(job crew.Job, tasks int) { crew.Run(job, tasks, c.seats) }
 
-func seatsFor(multiplyAdds float64) int {
-	if multiplyAdds < 2*seatWork {
-		return 1
-	}
-	return int(min(multiplyAdds/seatWork, float64(runtime.GOMAXPROCS(0))))
-}
-
 // normAt is the index in norms of a row.
 func (c *call[F]) normAt(b, h, i int) int { return (b*c.Hq+h)*c.Lq + i }
 
@@ -152,6 +145,7 @@ type worker[F Float] struct {
 	batch, kvHead int
 	panels        [blockPanels]panel[F]
 
+	ahead                    [2][]F // what the two products with a tile prefetch
 	starts                   [lanes]int
 	factors, spareSum        [lanes]F
 	dropout                  kernel.Dropout

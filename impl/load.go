@@ -50,28 +50,29 @@ func (w *worker[F]) walk(panels []panel[F], reach span, visit func(p *panel[F], 
 		k, v := w.loadRows(&w.keys, &w.k, w.kAt, w.D, tile), w.loadRows(&w.values, &w.v, w.vAt, w.Dv, tile)
 		for i := range panels {
 			if keys := w.visibleKeys(&panels[i], tile); !keys.empty() {
-				visit(&panels[i], keys, k.share(keys.lo-lo, i, len(panels)), v.share(keys.lo-lo, i, len(panels)))
+				w.ahead[0], w.ahead[1] = k.following(tile.len(), w.D, i, len(panels)), v.following(tile.len(), w.Dv, i, len(panels))
+				visit(&panels[i], keys, k.from(keys.lo-lo), v.from(keys.lo-lo))
 			}
 		}
 		lo = tile.hi
 	}
 }
 
-// share is the rows from the given one on, with part i of n of the prefetching.
-func (r rows[F]) share(row, i, n int) rows[F] {
-	part := len(r.ahead) / n
-	return rows[F]{r.data[row*r.stride:], r.stride, r.ahead[i*part:][:part]}
+// following is part i of n of the memory after a tile that was read in place: the
+// next tile, or the first of the next head.
+func (r rows[F]) following(keys, columns, i, n int) []F {
+	size := keys * columns
+	if r.stride != columns || 2*size > len(r.data) {
+		return nil
+	}
+	return r.data[size+i*(size/n):][:size/n]
 }
 
 // loadRows returns a tile's rows of K or V, in place where it can.
 func (w *worker[F]) loadRows(dst *buffer[F], o *operand[F], s strides, columns int, tile span) rows[F] {
 	start, run := w.locateKey(s, tile.lo)
 	if o.values != nil && run >= tile.len() {
-		r := rows[F]{data: o.values[start:], stride: s.row}
-		if size := tile.len() * columns; s.row == columns && 2*size <= len(r.data) {
-			r.ahead = r.data[size : 2*size] // the next tile, or the first of the next head
-		}
-		return r
+		return rows[F]{o.values[start:], s.row}
 	}
 	matrix := dst.take(tile.len() * columns)
 	for key := tile.lo; key < tile.hi; key += run {
@@ -81,7 +82,7 @@ func (w *worker[F]) loadRows(dst *buffer[F], o *operand[F], s strides, columns i
 		}
 		o.read(matrix[(key-tile.lo)*columns:][:run*columns], start)
 	}
-	return rows[F]{data: matrix, stride: columns}
+	return rows[F]{matrix, columns}
 }
 
 // locateKey returns where a key starts, and how many keys its page has from there on.

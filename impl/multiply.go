@@ -45,7 +45,7 @@ func (m *multiplier[F]) set(c []F, a, b matrix[F]) {
 
 // add adds the product of a and b to c.
 func (m *multiplier[F]) add(c []F, a, b matrix[F]) {
-	seats := seatsFor(float64(len(c)) * float64(a.columns))
+	seats := crew.Seats(float64(len(c)) * float64(a.columns))
 	if len(m.strips) < seats {
 		m.strips = make([]strip[F], seats)
 	}

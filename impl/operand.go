@@ -66,10 +66,9 @@ func broadcastStrides(shape [4]int) strides {
 type rows[F Float] struct {
 	data   []F
 	stride int
-	ahead  []F // what to prefetch while using it
 }
 
-func (r rows[F]) from(i int) rows[F] { return rows[F]{data: r.data[i*r.stride:], stride: r.stride} }
+func (r rows[F]) from(i int) rows[F] { return rows[F]{r.data[i*r.stride:], r.stride} }
 func (r rows[F]) row(i, n int) []F   { return r.data[i*r.stride:][:n] }
 
 // buffer is scratch memory that starts on a cache line, and only ever grows.

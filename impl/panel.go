@@ -49,7 +49,7 @@ type panel[F Float] struct {
 // given, that they may see.
 func (w *worker[F]) placeBlock(group, block int, keys span) ([]panel[F], span) {
 	w.batch, w.kvHead = group/w.Hkv, group%w.Hkv
-	keys = keys.meet(w.storedKeys())
+	keys = w.trimPadding(keys.meet(span{0, w.length()}))
 	first := block * w.blockRows
 	count := min(w.blockRows, w.groupRows-first)
 	panels, reach := w.panels[:ceilDiv(count, lanes)], span{}
@@ -62,9 +62,7 @@ func (w *worker[F]) placeBlock(group, block int, keys span) ([]panel[F], span) {
 	return panels, reach
 }
 
-// storedKeys is the batch's keys, less the padding at each end.
-func (w *worker[F]) storedKeys() span {
-	keys := span{0, w.length()}
+func (w *worker[F]) trimPadding(keys span) span {
 	if w.KeyPadding != nil {
 		padding := w.KeyPadding[w.batch*w.Lk:]
 		for !keys.empty() && padding[keys.lo] {

@@ -69,7 +69,7 @@ func (s source) dims(maxWork int) attn.Dims {
 		d := attn.Dims{
 			B: pick(s, 1, 2), Hkv: pick(s, 1, 2),
 			Lq: pick(s, 1, 1, 1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 33, 127, 129, 145),
-			Lk: pick(s, 1, 2, 5, 7, 13, 16, 17, 127, 128, 129, 260, 511, 513, 1100),
+			Lk: pick(s, 1, 2, 5, 7, 13, 16, 17, 127, 255, 256, 257, 511, 513, 1100),
 			D:  pick(s, sizes...), Dv: pick(s, sizes...),
 		}
 		if d.Hq = d.Hkv * pick(s, 1, 1, 2, 3, 8); d.B*d.Hq*d.Lq*d.Lk*(d.D+d.Dv+20) <= maxWork {

@@ -19,7 +19,7 @@ func (w *worker[F]) project(dst *buffer[F], p *panel[F], packed *buffer[F], r ro
 			C: tile, A: r.data, B: packed.memory,
 			M: n, N: p.width, K: columns,
 			CRow: p.width, ARow: r.stride, ACol: 1, BRow: p.width,
-			Ahead: r.ahead,
+			Ahead: w.ahead[0],
 		})
 	}
 	return tile
@@ -38,7 +38,7 @@ func (w *worker[F]) accumulate(p *panel[F], tile []F, r rows[F], n, columns int)
 			C: total, A: tile, B: r.data,
 			M: p.rows, N: columns, K: n,
 			CRow: columns, ARow: 1, ACol: p.width, BRow: r.stride,
-			Add: p.begun, Ahead: r.ahead,
+			Add: p.begun, Ahead: w.ahead[1],
 		})
 	}
 	p.begun = true

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -28,7 +27,7 @@ func main() {
 	flag.StringVar(&c.shapes, "shapes", workload.ForwardShapes, "shapes for the forward pass: "+workload.Syntax)
 	flag.StringVar(&c.trainingShapes, "training-shapes", workload.TrainingShapes, "shapes for forward plus backward")
 	flag.IntVar(&c.rounds, "rounds", 3, "how often each engine takes its turn; its best median counts")
-	flag.DurationVar(&c.budget, "time", 300*time.Millisecond, "the length of a turn")
+	flag.DurationVar(&c.budget, "time", 250*time.Millisecond, "the length of a turn")
 	flag.Parse()
 	if err := run(os.Stdout, c); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -47,13 +46,14 @@ func run(w io.Writer, c config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.close()) }()
-	fmt.Fprintf(w, "%s, torch %s, onnxruntime %s. Useful GFLOP/s in f32; the ratio is impl over the better peer.\n",
+	fmt.Fprintf(w, "%s, torch %s, onnxruntime %s. Useful GFLOP/s in f32.\n"+
+		"A ratio is impl over the faster peer: by its standard call, then by the best of all its calls.\n",
 		runtime.Version(), p.versions["torch"], p.versions["onnxruntime"])
 	for _, t := range []table{
 		{"Forward", forward, false, []string{"torch", "onnxruntime"}},
 		{"Forward and backward", training, true, []string{"torch"}},
 	} {
-		if err := t.print(w, func(shape workload.Shape, threads int) (map[string]float64, error) {
+		if err := t.print(w, func(shape workload.Shape, threads int) (timings, error) {
 			return trial{shape, threads, t.backward, c.budget.Seconds()}.best(p, max(c.rounds, 1))
 		}); err != nil {
 			return err
@@ -72,25 +72,26 @@ type trial struct {
 
 // best lets the engines take turns, so that a slow spell of the machine hits them
 // alike, and returns each one's lowest median.
-func (t trial) best(p *peers, rounds int) (map[string]float64, error) {
+func (t trial) best(p *peers, rounds int) (timings, error) {
 	const settle = 50 * time.Millisecond // for the last engine's threads to stop spinning
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(t.Threads))
 	call := t.Shape.Forward
 	if t.Backward {
 		call = t.Shape.Training
 	}
-	best := map[string]float64{}
+	best := timings{}
 	for range rounds {
 		seconds, err := p.measure(t)
 		if err != nil {
 			return nil, err
 		}
 		time.Sleep(settle)
-		if seconds["impl"], err = medianSeconds(call(), t.Budget); err != nil {
+		own, err := medianSeconds(call(), t.Budget)
+		if err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(seconds, func(engine string, s float64) bool { return best[engine] != 0 && best[engine] < s })
-		maps.Copy(best, seconds)
+		seconds["impl"] = []float64{own}
+		best.keepLower(seconds)
 	}
 	return best, nil
 }

@@ -43,9 +43,8 @@ func startPeers(python string) (*peers, error) {
 	return p, nil
 }
 
-// measure returns each peer's seconds for one call.
-func (p *peers) measure(t trial) (map[string]float64, error) {
-	var seconds map[string]float64
+func (p *peers) measure(t trial) (timings, error) {
+	var seconds timings
 	if err := errors.Join(json.NewEncoder(p.requests).Encode(t), p.replies.Decode(&seconds)); err != nil {
 		return nil, fmt.Errorf("the peers stopped on shape %v: %w", t.Shape, err)
 	}

@@ -1,6 +1,6 @@
 """Times PyTorch and onnxruntime on one request a line, and answers each in JSON.
 
-Each peer is called in every way that suits the shape, and the fastest counts.
+Each peer is called in its standard way, then in every other that suits the shape.
 Inputs are laid out beforehand as that way wants them, outside the timing.
 """
 
@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 import onnx
 import onnxruntime
 import torch
@@ -28,6 +27,7 @@ class Shape:
     Lq: int
     Lk: int
     D: int
+    Dv: int
     Causal: bool
 
     def inputs(self) -> list[torch.Tensor]:
@@ -53,18 +53,28 @@ def torch_call(shape: Shape, backward: bool) -> Call:
 
 def onnx_call(node: onnx.NodeProto, tensors: list[torch.Tensor], threads: int) -> Call:
     """Binds inputs and outputs once, so that a call copies and allocates nothing."""
-    arrays = {name: x.contiguous().numpy() for name, x in zip(filter(None, node.input), tensors, strict=True)}
+    arrays = {
+        name: x.contiguous().numpy()
+        for name, x in zip(filter(None, node.input), tensors, strict=True)
+    }
     inputs = [
-        onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        onnx.helper.make_tensor_value_info(
+            name, onnx.helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+        )
         for name, x in arrays.items()
     ]
-    outputs = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in node.output]
+    outputs = [
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        for name in node.output
+    ]
     opsets = [onnx.helper.make_opsetid("", 23), onnx.helper.make_opsetid("com.microsoft", 1)]
     graph = onnx.helper.make_graph([node], "attention", inputs, outputs)
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=11)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
     binding = session.io_binding()
     for name, x in arrays.items():
         binding.bind_cpu_input(name, x)
@@ -74,8 +84,12 @@ def onnx_call(node: onnx.NodeProto, tensors: list[torch.Tensor], threads: int) -
 
 
 def onnx_calls(shape: Shape, threads: int) -> Iterator[Call]:
-    def contrib(op: str, inputs: list[str], outputs: list[str], **attributes: int) -> onnx.NodeProto:
-        return onnx.helper.make_node(op, inputs, outputs, None, None, "com.microsoft", None, **attributes)
+    def contrib(
+        op: str, inputs: list[str], outputs: list[str], **attributes: int
+    ) -> onnx.NodeProto:
+        return onnx.helper.make_node(
+            op, inputs, outputs, None, None, "com.microsoft", None, **attributes
+        )
 
     q, k, v = shape.inputs()
     packed = [x.transpose(1, 2).flatten(2) for x in (q, k, v)]
@@ -86,7 +100,13 @@ def onnx_calls(shape: Shape, threads: int) -> Iterator[Call]:
         yield onnx_call(node, [packed[0], k, v], threads)
     if shape.Causal and shape.Lq == shape.Lk and shape.D % 8 == 0:
         names = ["q", "k", "v", "", "", "last", "total"]
-        node = contrib("GroupQueryAttention", names, ["out", "keys", "values"], num_heads=shape.Hq, kv_num_heads=shape.Hkv)
+        node = contrib(
+            "GroupQueryAttention",
+            names,
+            ["out", "keys", "values"],
+            num_heads=shape.Hq,
+            kv_num_heads=shape.Hkv,
+        )
         lengths = [torch.full((shape.B,), shape.Lk - 1).int(), torch.tensor([shape.Lk]).int()]
         yield onnx_call(node, packed + lengths, threads)
 
@@ -102,21 +122,24 @@ def median_seconds(call: Call, budget: float) -> float:
     return statistics.median(samples)
 
 
-def measure(shape: Shape, threads: int, backward: bool, budget: float) -> dict[str, float]:
+def measure(shape: Shape, threads: int, backward: bool, budget: float) -> dict[str, list[float]]:
     torch.set_num_threads(threads)
     with torch.inference_mode(not backward):
-        seconds = {"torch": min(median_seconds(torch_call(form, backward), budget) for form in shape.forms())}
+        seconds = {
+            "torch": [median_seconds(torch_call(form, backward), budget) for form in shape.forms()]
+        }
     if not backward:
         calls = (call for form in shape.forms() for call in onnx_calls(form, threads))
-        seconds["onnxruntime"] = min(median_seconds(call, budget) for call in calls)
+        seconds["onnxruntime"] = [median_seconds(call, budget) for call in calls]
     return seconds
 
 
 def main() -> None:
-    print(json.dumps({"torch": torch.__version__, "onnxruntime": onnxruntime.__version__}), flush=True)
+    print(
+        json.dumps({"torch": torch.__version__, "onnxruntime": onnxruntime.__version__}), flush=True
+    )
     for line in sys.stdin:
         request = json.loads(line)
-        request["shape"].pop("Dv")
         print(json.dumps(measure(Shape(**request.pop("shape")), **request)), flush=True)
 
 

@@ -19,7 +19,12 @@ type Job interface {
 
 const (
 	linger         = 200 * time.Microsecond
-	batchesPerSeat = 32 // enough to balance the load, few enough not to contend
+	yieldEvery     = 5 * time.Microsecond // an idle helper gives way to other goroutines
+	batchesPerSeat = 32                   // enough to balance the load, few enough not to contend
+
+	// The multiply-adds that repay one more core, if it must be woken and if not.
+	coldWork = 1_000_000
+	warmWork = 25_000
 )
 
 // There is one crew in a process, as there is one set of cores.
@@ -34,6 +39,28 @@ var crew struct {
 	working atomic.Int32 // seats on offer or in use
 	done    sync.WaitGroup
 	helpers atomic.Int32
+}
+
+var (
+	epoch     = time.Now()
+	lastAsked atomic.Int64 // since the epoch
+)
+
+// Seats is the number of cores that a job is worth. Small jobs are worth more
+// when they follow each other closely, since the helpers then stay awake.
+func Seats(multiplyAdds float64) int {
+	if multiplyAdds < 2*warmWork {
+		return 1
+	}
+	cores := runtime.GOMAXPROCS(0)
+	if cores == 1 {
+		return 1
+	}
+	work, now := float64(coldWork), int64(time.Since(epoch))
+	if time.Duration(now-lastAsked.Swap(now)) < linger {
+		work = warmWork
+	}
+	return int(min(max(multiplyAdds/work, 1), float64(cores)))
 }
 
 // Run does tasks 0 to tasks−1, on seats below the given number, and waits for them.
@@ -64,9 +91,7 @@ func dismiss() {
 	if untaken := crew.seats.Swap(0); untaken > 0 {
 		leave(untaken)
 	}
-	for start := time.Now(); crew.working.Load() > 0 && time.Since(start) < linger; {
-		runtime.Gosched()
-	}
+	spinWhile(linger, func() bool { return crew.working.Load() > 0 })
 	crew.done.Wait()
 	crew.job = nil
 	crew.hired.Unlock()
@@ -91,13 +116,24 @@ func work(seat int) {
 
 func help() {
 	defer crew.helpers.Add(-1)
-	for idle := time.Now(); ; runtime.Gosched() {
+	for idle := time.Now(); time.Since(idle) < linger; {
 		if seat := crew.seats.Load(); seat > 0 && crew.seats.CompareAndSwap(seat, seat-1) {
 			work(int(seat))
 			leave(1)
 			idle = time.Now()
-		} else if time.Since(idle) > linger {
-			return
+		} else if spinWhile(yieldEvery, func() bool { return crew.seats.Load() == 0 }) {
+			runtime.Gosched()
 		}
 	}
+}
+
+// spinWhile polls until waiting is over, and reports whether time ran out first.
+func spinWhile(limit time.Duration, waiting func() bool) bool {
+	const pollsPerClockRead = 256
+	for start, polls := time.Now(), 1; waiting(); polls++ {
+		if polls%pollsPerClockRead == 0 && time.Since(start) > limit {
+			return true
+		}
+	}
+	return false
 }

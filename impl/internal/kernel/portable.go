@@ -55,15 +55,21 @@ func addStrip[F Float](c *[8]F, a, b []F, depth, aCol, bRow int) {
 
 func dots[F Float](tile, q, k []F, width, n, d, kRow int) {
 	for j := range n {
-		key := k[j*kRow:][:d]
 		for r := range width {
-			var sum F
-			for c, x := range q[r*d:][:d] {
-				sum += x * key[c]
-			}
-			tile[j*width+r] = sum
+			tile[j*width+r] = dot(q[r*d:][:d], k[j*kRow:][:d])
 		}
 	}
+}
+
+func dot[F Float](x, y []F) F {
+	var s0, s1, s2, s3 F // four sums hide the latency of adding
+	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
+		s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
+	}
+	for i := range x {
+		s0 += x[i] * y[i]
+	}
+	return s0 + s1 + (s2 + s3)
 }
 
 func blend[F Float](total, tile, v []F, width, n, d, vRow int) {
