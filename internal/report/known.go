@@ -87,21 +87,31 @@ func (k *KnownFailures) stale(r *Report, scope Scope) map[string]string {
 			continue
 		}
 		id, property, dtype := parts[1], parts[2], attn.DType(parts[3])
-		switch c, ok := ran[id]; {
-		case !slices.Contains(scope.Properties, property) && !ok, !dtype.IsFloat():
-			reasons[entry] = "matches nothing: there is no such property or dtype"
-		case !r.selected(property, dtype):
-		case !ok && !scope.Partial && r.Stopped == "" && r.Shard.Has(id):
+		c, didRun := ran[id]
+		switch selected := r.selected(property, dtype); {
+		case didRun && selected && c.change(entry) != "":
+			reasons[entry] = c.change(entry)
+		case didRun, r.Stopped != "", !r.Shard.Has(id):
+		case !slices.Contains(scope.Properties, property), !dtype.IsFloat():
+			reasons[entry] = "matches nothing"
+		case selected && !scope.Partial:
 			reasons[entry] = "matches nothing at this seed and effort"
-		case ok && c.Outcome == Pass:
-			reasons[entry] = "now passes"
-		case ok && c.Outcome != Known && c.Outcome != Fail:
-			reasons[entry] = "is now " + string(c.Outcome)
-		case ok && c.entry() != entry:
-			reasons[entry] = "now fails as " + c.Kind
 		}
 	}
 	return reasons
+}
+
+// change says how a case has moved on from its entry, if it has.
+func (c Case) change(entry string) string {
+	switch {
+	case c.Outcome == Pass:
+		return "now passes"
+	case c.Outcome != Known && c.Outcome != Fail:
+		return "is now " + string(c.Outcome)
+	case c.entry() != entry:
+		return "now fails as " + c.Kind
+	}
+	return ""
 }
 
 func (c Case) entry() string { return c.ID + ":" + c.Kind }

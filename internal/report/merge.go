@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -18,7 +19,10 @@ func Merge(shards []*Report) (*Report, error) {
 		return nil, err
 	}
 	first := shards[0]
-	whole := &Report{Schema: first.Schema, Conform: first.Conform, Command: first.Command, Engine: first.Engine, Seed: first.Seed, Effort: first.Effort}
+	whole := &Report{
+		Schema: first.Schema, Conform: first.Conform, Command: first.Command,
+		Engine: first.Engine, Seed: first.Seed, Effort: first.Effort, Selection: first.Selection,
+	}
 	for _, shard := range shards {
 		whole.Add(shard)
 	}
@@ -62,22 +66,11 @@ func checkShards(sorted []*Report) error {
 
 // identity is all that the shards of one run have in common.
 func (r *Report) identity() []fact {
-	var selection []string
-	for _, tally := range r.Tallies {
-		selection = append(selection, tally.Property+"/"+string(tally.DType))
-	}
-	if r.storedCasesOnly() { // these tally only the dtypes of their own cases
-		selection = nil
-	}
-	selection = slices.DeleteFunc(selection, isCorpusTally)
-	slices.Sort(selection)
 	return []fact{
 		{"version of conform", r.Conform}, {"command", r.Command}, {"seed", fmt.Sprint(r.Seed)}, {"effort", r.Effort},
-		{"engine", fmt.Sprintf("%+v", r.Engine)}, {"selection", fmt.Sprint(selection)},
+		{"engine", fmt.Sprintf("%+v", r.Engine)}, {"selection", fmt.Sprint(r.Selection)},
 	}
 }
-
-func isCorpusTally(name string) bool { return len(name) > 7 && name[:7] == "corpus/" }
 
 // Add takes in the results of other cases on the same engine.
 func (r *Report) Add(other *Report) {
@@ -96,6 +89,7 @@ func (r *Report) Add(other *Report) {
 			r.Traits = append(r.Traits, trait)
 		}
 	}
+	maps.Copy(r.Engine.Precision, other.Engine.Precision)
 	r.Cases = append(r.Cases, other.Cases...)
 	r.Failures = append(r.Failures, other.Failures...)
 	r.Unchecked = union(r.Unchecked, other.Unchecked)

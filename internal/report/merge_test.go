@@ -63,7 +63,7 @@ func TestMergeRefusesPartsOfOtherRuns(t *testing.T) {
 		"not a shard":      func(_, b *Report) { b.Shard = Shard{} },
 		"the seed":         func(_, b *Report) { b.Seed++ },
 		"the engine":       func(_, b *Report) { b.Engine.Align.Value = "bottom-right" },
-		"the selection":    func(_, b *Report) { b.Tallies[0].Property = "q" },
+		"the selection":    func(_, b *Report) { b.Selection = []string{"q"} },
 		"the version":      func(_, b *Report) { b.Conform = "v2" },
 	} {
 		a, b := twoShards()

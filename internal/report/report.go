@@ -19,6 +19,8 @@ type Report struct {
 	Seed   uint64 `json:"seed"`
 	Effort string `json:"effort,omitempty"`
 	Shard  Shard  `json:"shard,omitzero"`
+	// Selection holds the names of the properties that were asked for; empty is all.
+	Selection []string `json:"selection,omitempty"`
 
 	Tallies  []Tally   `json:"tallies"`  // one for each property and dtype that was selected
 	Cases    []Case    `json:"cases"`    // in the order they ran, and by ID in JSON; a fuzz run keeps only those that failed

@@ -104,7 +104,8 @@ func TestVerdict(t *testing.T) {
 		{outcomes: "pass", stopped: "interrupted", want: NoVerdict},
 		{outcomes: "fail", stopped: "interrupted", want: Fails},
 	} {
-		r := &Report{Stopped: test.stopped, Stale: test.stale}
+		r := reportOf()
+		r.Stopped, r.Stale = test.stopped, test.stale
 		for outcome := range strings.FieldsSeq(test.outcomes) {
 			r.Add(reportOf("p/f32/a " + outcome))
 		}

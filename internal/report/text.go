@@ -67,6 +67,9 @@ func (r *Report) conventions() []fact {
 			run = append(run, "effort "+r.Effort)
 		}
 	}
+	if len(r.Selection) > 0 {
+		run = append(run, "only "+strings.Join(r.Selection, " "))
+	}
 	if r.Shard != (Shard{}) {
 		run = append(run, "shard "+r.Shard.String())
 	}

@@ -1,0 +1,100 @@
+// Conform judges an implementation of attention against an exact oracle.
+// Run conform --help, or see docs/cli.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/attnconform/attnconform/internal/report"
+)
+
+const overview = `conform checks an implementation of attention against an exact oracle, and shows
+the smallest case that it gets wrong.
+
+Exit status:
+  0  conforms: something passed and nothing failed
+  1  does not: a wrong answer, a crash, a hang, or a stale known failure
+  2  no verdict: bad usage, an unreadable file, an engine that would not start,
+     an interrupted run, or nothing was checked`
+
+func main() { os.Exit(execute()) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "conform",
+		Long:          overview,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.SetOut(os.Stderr)
+			return errors.Join(cmd.Help(), exitWith(report.NoVerdict))
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		runCommand(),
+		replayCommand(),
+		fuzzCommand(),
+		verifyCommand(),
+		oracleCommand(),
+		mergeCommand(),
+		listCommand(),
+		initCommand(),
+		exportCommand(),
+	)
+	return root
+}
+
+func execute() int {
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// An impatient second Ctrl-C must not cut the clean-up short, but a later one may.
+	context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, restoreSignals) })
+
+	err := rootCommand().ExecuteContext(ctx)
+	if verdict, ok := errors.AsType[verdictError](err); ok {
+		return int(verdict)
+	}
+	if err != nil {
+		complain(err)
+		return int(report.NoVerdict)
+	}
+	return 0
+}
+
+// verdictError sets the exit status of a command that has already said why.
+type verdictError report.Verdict
+
+func (v verdictError) Error() string { return report.Verdict(v).String() }
+
+// exitWith is what a command returns to end with a verdict's exit status.
+func exitWith(verdict report.Verdict) error {
+	if verdict == report.Conforms {
+		return nil
+	}
+	return verdictError(verdict)
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func complain(message any) {
+	fmt.Fprintln(os.Stderr, "conform:", report.Harmless(fmt.Sprint(message)))
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
