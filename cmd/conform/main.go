@@ -50,6 +50,7 @@ func rootCommand() *cobra.Command {
 		verifyCommand(),
 		oracleCommand(),
 		mergeCommand(),
+		selftestCommand(),
 		listCommand(),
 		initCommand(),
 		exportCommand(),

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -94,8 +93,8 @@ const (
 	rateStep = 1.0 / 256
 )
 
-// checkDropoutStatistics says how the mask is not independent draws at the given rate.
-func (t *trial) checkDropoutStatistics() string {
+// checkDropoutStatistics fails a mask that is not independent draws at the given rate.
+func (t *trial) checkDropoutStatistics() Verdict {
 	rate, keep := t.Problem.Dropout, t.keep.Bools()
 	var n, dropped int
 	for at, legible := range t.legible {
@@ -106,21 +105,24 @@ func (t *trial) checkDropoutStatistics() string {
 			}
 		}
 	}
-	if implausible(dropped, n, rate, rateStep) {
-		return fmt.Sprintf("%d of %d weights were dropped, a rate of %.3f, and dropout is %g", dropped, n, float64(dropped)/float64(n), rate)
-	}
-	agreement, stride := rate*rate+(1-rate)*(1-rate), 1
+	observed, stride := float64(dropped)/float64(n), 1
+	agreement := func(rate float64) float64 { return rate*rate + (1-rate)*(1-rate) }
 	for axis, name := range slices.Backward([]string{"batches", "heads", "rows", "keys"}) {
 		size := t.keep.Shape[axis]
 		for lag := 1; lag < size; lag *= 2 {
-			if same, pairs := t.agreeingPairs(stride, size, lag); implausible(same, pairs, agreement, 2*rateStep) {
-				return fmt.Sprintf("%s %d apart share their dropout: %d of %d pairs agree, and chance gives %.0f",
-					name, lag, same, pairs, agreement*float64(pairs))
+			// A wrong rate alone also changes how often pairs agree.
+			same, pairs := t.agreeingPairs(stride, size, lag)
+			if implausible(same, pairs, agreement(rate), 2*rateStep) && implausible(same, pairs, agreement(observed), 2*rateStep) {
+				return Failure(DropoutShared, "%s %d apart share their dropout: %d of %d pairs agree, and chance gives %.0f",
+					name, lag, same, pairs, agreement(rate)*float64(pairs))
 			}
 		}
 		stride *= size
 	}
-	return ""
+	if implausible(dropped, n, rate, rateStep) {
+		return Failure(DropoutRate, "%d of %d weights were dropped, a rate of %.3f, and dropout is %g", dropped, n, observed, rate)
+	}
+	return Verdict{}
 }
 
 // agreeingPairs compares weights lag apart on one axis. No weight is in two pairs,

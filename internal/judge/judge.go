@@ -20,7 +20,8 @@ const (
 	NotFinite     = "nan"
 	WrongEmptyRow = "empty-row"
 	LostNaN       = "lost-nan"
-	WrongDropout  = "dropout"
+	DropoutRate   = "dropout-rate"
+	DropoutShared = "dropout-shared"
 	Unnormalised  = "unnormalised"
 	BadOutput     = "bad-output"
 	Refused       = "error"
@@ -90,8 +91,8 @@ func Answer(p *attn.Problem, got attn.Outputs, rules Rules) (Verdict, error) {
 	verdict, err := t.conclude(l)
 	verdict.Keep = t.keep
 	if err == nil && p.Drops() && !verdict.Failed() {
-		if message := t.checkDropoutStatistics(); message != "" {
-			return Failure(WrongDropout, "%s", message), nil
+		if failure := t.checkDropoutStatistics(); failure.Failed() {
+			return failure, nil
 		}
 	}
 	return verdict, err
@@ -151,7 +152,7 @@ func newTrial(s *screen.Scene, got attn.Outputs, rules Rules) *trial {
 // outputStart is the flat index at which a row's output begins.
 func (t *trial) outputStart(r screen.Row) int {
 	if t.Problem.IsLayer() {
-		return (r.B*t.Lq + r.I) * t.Hq * t.Dv
+		return t.OutputRow(r) * t.Hq * t.Dv
 	}
-	return t.Index(r) * t.Dv
+	return t.OutputRow(r) * t.Dv
 }

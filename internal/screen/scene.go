@@ -45,6 +45,14 @@ func (s *Scene) Rows(yield func(Row) bool) {
 // Index is the row's place in the order of the output.
 func (s *Scene) Index(r Row) int { return (r.B*s.Hq+r.H)*s.Lq + r.I }
 
+// OutputRow is the row of the flattened output that holds r. A layer's holds every head.
+func (s *Scene) OutputRow(r Row) int {
+	if s.Problem.IsLayer() {
+		return r.B*s.Lq + r.I
+	}
+	return s.Index(r)
+}
+
 // KVHead is the KV head that query head h reads.
 func (s *Scene) KVHead(h int) int { return h / (s.Hq / s.Hkv) }
 

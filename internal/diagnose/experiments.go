@@ -1,0 +1,93 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/report"
+	"github.com/attnconform/attnconform/internal/screen"
+)
+
+// explainEmptyRow recognises a row with no key that is still an average of values:
+// adding a constant to V then adds as much to the row.
+func (l Lab) explainEmptyRow(small Trial, _ []Trial) Cause {
+	cause := Cause{"empty-row-mean", "a row that sees no key averages the hidden values, as it does when a finite value stands in for −∞"}
+	element, p := small.Verdict.Element, small.Problem
+	if small.Verdict.Kind != judge.WrongEmptyRow || !screen.Finite(float64(element.Got)) || element.Got == 0 {
+		return Cause{}
+	}
+	if l.Run == nil || p.IsLayer() {
+		uniform := newModel(p, weighing(func(_ *model, _ screen.Row, logits []float64) []float64 { return softmax(make([]float64, len(logits))) }))
+		e := newExhibit(small)
+		if n := failingRow(small); e.excess(n, uniform.predict(n), e.truth.predict(n)) <= 2 || p.IsLayer() && l.readsHiddenTokens(small) {
+			return cause
+		}
+		return Cause{}
+	}
+	ones := l.Run(edit.With(p, func(p *attn.Problem) { p.V = edit.Map(p.V, func(int, float64) float64 { return 1 }) }))
+	if ones.Verdict.Kind == judge.WrongEmptyRow && near(float64(ones.Verdict.Element.Got), 1, 0.02) {
+		return cause
+	}
+	return Cause{}
+}
+
+// readsHiddenTokens makes every token alike, so that any average of values is that token's.
+func (l Lab) readsHiddenTokens(small Trial) bool {
+	if l.Run == nil {
+		return false
+	}
+	d, n := small.Problem.Dims(), failingRow(small)
+	alike := l.Run(edit.With(small.Problem, func(p *attn.Problem) { p.X = p.X.Take(1, slices.Repeat([]int{n % d.Lq}, d.Lq)) }))
+	if alike.Verdict.Kind != judge.WrongEmptyRow {
+		return false
+	}
+	e := newExhibit(alike)
+	return e.excess(n, newModel(edit.Without(alike.Problem, attn.KeyPadding), variant{}).predict(n), e.truth.predict(n)) <= 2
+}
+
+// failingRow is the row of the flattened output that holds the failing element.
+func failingRow(t Trial) (n int) {
+	index := t.Verdict.Element.Index
+	for axis, i := range index[:len(index)-1] {
+		n = n*t.Got[attn.Out].Shape[axis] + i
+	}
+	return n
+}
+
+func (l Lab) explainStaleSlots(small Trial, _ []Trial) Cause {
+	p := small.Problem
+	if l.Run == nil || p.KVLen == nil || small.Verdict.Kind != judge.NotFinite || screen.Finite(slices.Concat(p.K.Float64s(), p.V.Float64s())...) {
+		return Cause{}
+	}
+	scrub := func(_ int, x float64) float64 {
+		if math.IsNaN(x) {
+			return 0
+		}
+		return x
+	}
+	if l.Run(edit.With(p, func(p *attn.Problem) { p.K, p.V = edit.Map(p.K, scrub), edit.Map(p.V, scrub) })).Verdict.Outcome != report.Pass {
+		return Cause{}
+	}
+	return Cause{"stale-slots-read", "loads cache slots past kv_len and gives them weight 0, and 0·NaN is NaN"}
+}
+
+func (l Lab) explainDropout(small Trial) Cause {
+	p, element := small.Problem, small.Verdict.Element
+	switch {
+	case !p.Training && l.Run != nil && !l.Run(edit.Without(p, attn.Dropout)).Verdict.Failed():
+		return Cause{"dropout-in-eval", "applies dropout though it is not training"}
+	case p.Training && element.Want != 0 && near(float64(element.Got), float64(element.Want)*(1-p.Dropout), 0.02):
+		return Cause{"dropout-unscaled", "does not divide the kept weights by 1−p"}
+	}
+	return Cause{}
+}
+
+func explainLSE(small Trial) Cause {
+	if element := small.Verdict.Element; element.Want != 0 && near(float64(element.Got), float64(element.Want)/math.Ln2, 1e-3) {
+		return Cause{"lse-base-2", "returns the log-sum-exp in base 2; multiply it by ln 2"}
+	}
+	return Cause{}
+}

@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"math"
+	"slices"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/screen"
+)
+
+// hypothesis is a cause, and a variant of attention that it would give.
+type hypothesis struct {
+	Cause
+	variant
+	// loose hypotheses fit many things, and are accepted only when no other fits.
+	loose bool
+	// fitted makes the variant for one exhibit, where it has a free parameter.
+	fitted func(*exhibit) variant
+}
+
+// exhibit is a trial, with some of its rows sorted into wrong and right.
+type exhibit struct {
+	problem      *attn.Problem
+	got          screen.Matrix
+	truth        *model
+	wrong, right []int
+}
+
+// So many wrong rows, and as many right ones, are enough to tell hypotheses apart.
+const rowsExamined = 24
+
+func newExhibit(t Trial) *exhibit {
+	e := &exhibit{problem: t.Problem, got: screen.Flatten(t.Got[attn.Out]), truth: newModel(t.Problem, variant{})}
+	// The failing row comes first; a stride that shares no factor with a tile visits the others.
+	first, affordable := 0, max(4, (1<<22)/(e.truth.Lk*(e.truth.D+e.truth.Dv)))
+	if element := t.Verdict.Element; element != nil && element.Output == attn.Out {
+		first = failingRow(t)
+	}
+	const stride = 7919
+	for step := range min(e.got.Rows, affordable, 16*rowsExamined) {
+		n := (first + step*stride) % e.got.Rows
+		want := e.truth.predict(n)
+		switch excess := e.excess(n, want, want); {
+		case e.isEmptyRow(n) || !screen.Finite(want.out...):
+		case excess > 2 && t.Verdict.Failed() && len(e.wrong) < rowsExamined:
+			e.wrong = append(e.wrong, n)
+		case excess <= 1 && len(e.right) < rowsExamined:
+			e.right = append(e.right, n)
+		}
+	}
+	return e
+}
+
+func (e *exhibit) isEmptyRow(n int) bool {
+	s := e.truth.Scene
+	if e.problem.IsLayer() {
+		return s.IsEmpty(screen.Row{B: n / s.Lq, I: n % s.Lq})
+	}
+	return s.IsEmpty(screen.Row{B: n / (s.Hq * s.Lq), H: n / s.Lq % s.Hq, I: n % s.Lq})
+}
+
+// excess is how many times the noise a row of the engine's is from a prediction.
+func (e *exhibit) excess(n int, predicted, truth prediction) (worst float64) {
+	for c, got := range e.got.Row(n) {
+		switch finite := screen.Finite(predicted.out[c]); {
+		case finite != screen.Finite(got):
+			return math.Inf(1)
+		case finite && got != predicted.out[c]:
+			noise := predicted.noise[c]
+			if screen.Finite(got) && math.Abs(got-truth.out[c]) > 64*noise {
+				noise = max(noise, math.Abs(got-truth.out[c])/64) // a plain miss needs no exact match
+			}
+			worst = max(worst, math.Abs(got-predicted.out[c])/noise)
+		}
+	}
+	return worst
+}
+
+// test reports whether a hypothesis gives every wrong row, and counts the right rows
+// that it would have made wrong.
+func (e *exhibit) test(h hypothesis) (explains bool, misses int) {
+	v := h.variant
+	if h.fitted != nil {
+		if len(e.wrong) == 0 {
+			return true, 0
+		}
+		v = h.fitted(e)
+	}
+	m := newModel(e.problem, v)
+	if m == nil {
+		return len(e.wrong) == 0, 0
+	}
+	for _, n := range e.wrong {
+		truth := e.truth.predict(n)
+		if excess := e.excess(n, m.predict(n), truth); !(excess <= 2) {
+			return false, 0
+		}
+	}
+	for _, n := range e.right {
+		if !(e.excess(n, m.predict(n), e.truth.predict(n)) <= 2) {
+			misses++
+		}
+	}
+	return true, misses
+}
+
+// bestHypothesis returns the cause that explains all the evidence with the fewest
+// misses. A fault on one code path makes misses, so they rule nothing out.
+func (l Lab) bestHypothesis(evidence []Trial) (best Cause, ambiguous bool) {
+	var exhibits []*exhibit
+	var wrongRows int
+	for _, t := range evidence {
+		e := newExhibit(t)
+		exhibits, wrongRows = append(exhibits, e), wrongRows+len(e.wrong)
+	}
+	if wrongRows == 0 {
+		return Cause{}, false
+	}
+	slices.SortStableFunc(exhibits, func(a, b *exhibit) int { return len(b.wrong) - len(a.wrong) })
+	bestScore := math.MaxInt
+	for _, h := range hypotheses() {
+		score, explains := 0, true
+		for i := 0; i < len(exhibits) && explains; i++ {
+			var misses int
+			explains, misses = exhibits[i].test(h)
+			score += misses
+		}
+		if h.loose {
+			score += 1 << 20
+		}
+		switch {
+		case explains && score < bestScore:
+			best, bestScore, ambiguous = h.Cause, score, false
+		case explains && score == bestScore && h.Name != best.Name:
+			ambiguous = true
+		}
+	}
+	if ambiguous {
+		return Cause{}, true
+	}
+	return best, false
+}
+
+func hypotheses() []hypothesis {
+	return slices.Concat(scaleSlips(), positionSlips(), maskSlips(), formulaSlips(), rangeSlips(), tileSlips(), layoutSlips(), layerSlips())
+}
+
+// slip is a hypothesis that a variant is what the engine computes.
+func slip(name, sentence string, v variant) hypothesis {
+	return hypothesis{Cause: Cause{name, sentence}, variant: v}
+}
+
+func (h hypothesis) loosely() hypothesis {
+	h.loose = true
+	return h
+}
+
+// when restates the attention of problems that use a feature, or of all if it is "".
+func when(f attn.Feature, change func(p *attn.Problem, d attn.Dims)) variant {
+	return variant{inner: func(p *attn.Problem) *attn.Problem {
+		if f != "" && !slices.Contains(p.Features(), f) {
+			return nil
+		}
+		return edit.With(p, func(p *attn.Problem) { change(p, p.Dims()) })
+	}}
+}
+
+// ignoring is attention less one feature.
+func ignoring(f attn.Feature) variant {
+	return when(f, func(p *attn.Problem, _ attn.Dims) { *p = *edit.Without(p, f) })
+}
+
+// scoring is attention with another logit for problems that use a feature.
+func scoring(f attn.Feature, logit func(m *model, k key) float64) variant {
+	v := when(f, func(*attn.Problem, attn.Dims) {})
+	v.logit = logit
+	return v
+}
+
+// weighing is attention with another softmax.
+func weighing(weights func(m *model, r screen.Row, logits []float64) []float64) variant {
+	return variant{weights: weights}
+}

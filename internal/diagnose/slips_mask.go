@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/screen"
+)
+
+func maskSlips() []hypothesis {
+	invert := func(t *attn.Tensor) *attn.Tensor { return edit.Map(t, func(_ int, x float64) float64 { return 1 - x }) }
+	slips := []hypothesis{
+		slip("mask-ignored", "matches attention with no mask", ignoring(attn.Mask)),
+		slip("mask-inverted", "reads the mask inverted: true must mean visible", when(attn.Mask, func(p *attn.Problem, _ attn.Dims) { p.Mask = invert(p.Mask) })),
+		slip("mask-transposed", "reads the mask with queries and keys swapped", when(attn.Mask, func(p *attn.Problem, d attn.Dims) { p.Mask = transposed(p.Mask, d) })),
+		slip("padding-ignored", "matches attention with no key padding", ignoring(attn.KeyPadding)),
+		slip("padding-inverted", "reads key_padding inverted: true must mean padding", when(attn.KeyPadding, func(p *attn.Problem, _ attn.Dims) { p.KeyPadding = invert(p.KeyPadding) })),
+		slip("padding-as-length", "counts the padding and hides that many trailing keys", when(attn.KeyPadding, func(p *attn.Problem, d attn.Dims) {
+			flags := slices.Clone(p.KeyPadding.Float64s())
+			for row := range slices.Chunk(flags, d.Lk) {
+				slices.Sort(row)
+			}
+			p.KeyPadding = attn.FromFloats(attn.Bool, flags, d.B, d.Lk)
+		})),
+		slip("mask-broadcast", "applies the first batch's padding to every batch", when(attn.KeyPadding, func(p *attn.Problem, d attn.Dims) {
+			p.KeyPadding = p.KeyPadding.Take(0, make([]int, d.B))
+		})),
+		slip("padding-on-queries", "hides padded queries as well as padded keys", scoring(attn.KeyPadding, func(m *model, k key) float64 {
+			k.visible = k.visible && !m.Problem.KeyPadding.Bools()[k.row.B*m.Lk+min(k.row.I, m.Lk-1)]
+			return k.masked(m.score(k))
+		})),
+		slip("mask-multiplied", "gives a hidden key the score 0 in place of −∞", hiding(func(*model, key) float64 { return 0 })),
+		slip("mask-after-softmax", "masks after the softmax, so hidden keys stay in the denominator", weighing(func(m *model, r screen.Row, logits []float64) []float64 {
+			var hidden []float64
+			for _, k := range m.keys(r) {
+				if !k.visible {
+					hidden = append(hidden, m.score(k))
+				}
+			}
+			return softmax(logits, hidden...)
+		})),
+	}
+	for _, fill := range []float64{-1e3, -1e4, -5e4, -65504, -1e5, -1e6, -1e9, -1e10, -1e12} {
+		sentence := fmt.Sprintf("hides keys with a finite value, about %g, in place of −∞", fill)
+		slips = append(slips,
+			slip("mask-finite", sentence, hiding(func(*model, key) float64 { return fill })),
+			slip("mask-finite", sentence, hiding(func(m *model, k key) float64 { return m.score(k) + fill })))
+	}
+	for axis, name := range []string{"batch", "head", "query"} {
+		slips = append(slips,
+			slip("mask-broadcast", fmt.Sprintf("applies the first %s's mask to every %[1]s", name), when(attn.Mask, func(p *attn.Problem, _ attn.Dims) { p.Mask = p.Mask.Take(axis, []int{0}) })),
+			slip("bias-broadcast", fmt.Sprintf("applies the first %s's bias to every %[1]s", name), when(attn.Bias, func(p *attn.Problem, _ attn.Dims) { p.Bias = p.Bias.Take(axis, []int{0}) })))
+	}
+	for _, wrong := range planeSlips {
+		slips = append(slips,
+			slip("mask-broadcast", "indexes the mask "+wrong.sentence, when(attn.Mask, func(p *attn.Problem, d attn.Dims) { p.Mask = replane(p.Mask, d, wrong.plane) })),
+			slip("bias-broadcast", "indexes the bias "+wrong.sentence, when(attn.Bias, func(p *attn.Problem, d attn.Dims) { p.Bias = replane(p.Bias, d, wrong.plane) })))
+	}
+	return slips
+}
+
+// hiding is attention with another logit than −∞ for hidden keys.
+func hiding(logit func(m *model, k key) float64) variant {
+	return scoring("", func(m *model, k key) float64 {
+		if k.visible {
+			return m.score(k)
+		}
+		return logit(m, k)
+	})
+}
+
+// planeSlips are wrong ways to find the [Lq,Lk] plane of batch b and head h in a tensor.
+var planeSlips = []struct {
+	sentence string
+	plane    func(shape []int, d attn.Dims, b, h int) int
+}{
+	{"by KV head in place of query head", func(s []int, d attn.Dims, b, h int) int { return b%s[0]*s[1] + h/(d.Hq/d.Hkv)%s[1] }},
+	{"as if it broadcast along no axis", func(s []int, d attn.Dims, b, h int) int { return (b*d.Hq + h) % (s[0] * s[1]) }},
+	{"with the batch and head axes swapped", func(s []int, d attn.Dims, b, h int) int { return (h*d.B + b) % (s[0] * s[1]) }},
+	{"by batch alone", func(s []int, _ attn.Dims, b, _ int) int { return b % (s[0] * s[1]) }},
+}
+
+func replane(t *attn.Tensor, d attn.Dims, plane func(shape []int, d attn.Dims, b, h int) int) *attn.Tensor {
+	s, planes := t.Shape, make([]int, d.B*d.Hq)
+	for n := range planes {
+		planes[n] = plane(s, d, n/d.Hq, n%d.Hq)
+	}
+	return t.Reshape(s[0]*s[1], s[2], s[3]).Take(0, planes).Reshape(d.B, d.Hq, s[2], s[3])
+}
+
+// transposed swaps the last two axes of a square mask, and leaves any other alone.
+func transposed(t *attn.Tensor, d attn.Dims) *attn.Tensor {
+	if d.Lq != d.Lk {
+		return t
+	}
+	s := t.Shape
+	return attn.BLHD.Arrange(t.Reshape(s[0]*s[1], s[2], s[3], 1)).Reshape(s[0], s[1], s[3], s[2])
+}

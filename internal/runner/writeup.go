@@ -1,0 +1,95 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/corpus"
+	"github.com/attnconform/attnconform/internal/diagnose"
+	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/oracle"
+)
+
+// The oracle's whole answer is stored with cases up to this much work.
+const largestExpected = 1 << 23
+
+// writeUp has the oracle confirm a group's witness, and fills in its failure.
+func (r *Runner) writeUp(g *group) error {
+	source := g.source()
+	if g.got != nil && g.verdict.Element != nil {
+		rules := source.rules(r.Harness)
+		rules.MaxScores = 0
+		verdict, err := judge.Answer(g.problem, g.got, rules)
+		if err != nil {
+			return err
+		}
+		if verdict.Failed() {
+			g.verdict = verdict
+		} else { // the screen misled the shrinker; the trial itself was confirmed
+			unshrunk, err := r.newGroup(source)
+			if err != nil {
+				return err
+			}
+			g.witness, g.shrunk, g.Weights = unshrunk.witness, false, nil
+		}
+	}
+	if g.flaky {
+		g.Cause, g.Diagnosis = diagnose.Flaky.Name, diagnose.Flaky.Sentence
+	}
+	g.Property, g.DType, g.Flaky = source.Property, source.DType, g.flaky
+	g.Kind, g.Message, g.Element, g.Summary = g.verdict.Kind, g.verdict.Message, g.verdict.Element, Summary(g.problem)
+	for _, res := range g.members {
+		g.Cases = append(g.Cases, res.ID())
+	}
+	g.Case = &corpus.Case{Before: g.before, Problem: g.problem, MustReject: source.MustReject, Got: g.got}
+	if source.MustReject {
+		g.Case.Got = nil
+		return nil
+	}
+	g.Needs = g.needs(r.Spaces[source.DType])
+	if recipe.Work(g.problem.Dims()) <= largestExpected && (!g.problem.Drops() || g.verdict.Keep != nil) {
+		var err error
+		if g.Case.Expected, err = oracle.Attend(g.problem, oracle.Options{Keep: g.verdict.Keep}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// needs lists what shrinking could not take away.
+func (g *group) needs(space *recipe.Space) (needs []string) {
+	if len(g.before) > 0 {
+		return []string{fmt.Sprintf("%d earlier call(s)", len(g.before))}
+	}
+	if !g.shrunk || g.flaky {
+		return nil
+	}
+	c := g.conditions()
+	spelled := map[attn.Feature]string{attn.GQA: "grouped heads", attn.CrossLength: "Lq ≠ Lk", attn.ValueSize: "Dv ≠ D"}
+	for _, f := range c.features {
+		if spelled[f] == "" {
+			spelled[f] = string(f)
+		}
+		needs = append(needs, spelled[f])
+	}
+	least, _ := space.Fit(recipe.Recipe{Dims: attn.Dims{B: 1, Hq: 1, Hkv: 1, Lq: 4, Lk: 4, D: 4, Dv: 4}, Sized: true, Weights: recipe.Dense})
+	if slices.Contains(c.features, attn.GQA) {
+		least.Hq = 2
+	}
+	size := func(name string, n, least int) {
+		if n > least {
+			needs = append(needs, fmt.Sprintf("%s = %d", name, n))
+		}
+	}
+	size("B", c.dims.B, least.B)
+	size("H", c.dims.Hq, least.Hq)
+	size("Lq", c.dims.Lq, least.Lq)
+	size("Lk", c.dims.Lk, least.Lk)
+	size("D", c.dims.D, least.D)
+	if c.dims.Dv != c.dims.D {
+		size("Dv", c.dims.Dv, least.Dv)
+	}
+	return needs
+}
