@@ -2,7 +2,7 @@
 // impl do not depend on avo. Run it with go generate in the parent folder.
 package main
 
-//nolint:revive,staticcheck // dot imports let avo code read as assembly
+//nolint:revive // dot imports let avo code read as assembly
 import . "github.com/mmcloughlin/avo/build"
 
 func main() {

@@ -1,6 +1,6 @@
 package main
 
-//nolint:revive,staticcheck // dot imports let avo code read as assembly
+//nolint:revive // dot imports let avo code read as assembly
 import (
 	"math"
 
