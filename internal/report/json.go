@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,11 @@ func (r *Report) JSON() ([]byte, error) {
 	document.Schema = SchemaVersion
 	document.Engine.Features = nonNil(r.Engine.Features)
 	document.Tallies, document.Cases, document.Failures = nonNil(r.Tallies), nonNil(r.Cases), nonNil(r.Failures)
+	// Sorted, so that merged shards give the same bytes as a whole run.
+	rank := func(t Tally) int {
+		return slices.IndexFunc(r.Tallies, func(first Tally) bool { return first.Property == t.Property })
+	}
+	slices.SortFunc(document.Tallies, func(a, b Tally) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.DType, b.DType)) })
 	slices.SortStableFunc(document.Cases, func(a, b Case) int { return strings.Compare(a.ID, b.ID) })
 	data, err := json.MarshalIndent(document, "", "  ")
 	return append(data, '\n'), err
