@@ -59,6 +59,10 @@ func rootCommand() *cobra.Command {
 }
 
 func execute() int {
+	// A run allocates much and keeps little, so by default the collector would never rest.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(640 << 20)
+
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// An impatient second Ctrl-C must not cut the clean-up short, but a later one may.
 	context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, restoreSignals) })

@@ -23,7 +23,7 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 	m, n := r.Model, len(r.Keys)
 	narrow := m.gammaW(m.ns + m.np + r.Rescaled)
 	tiny := 2*m.eta + float64(m.np+m.ns+r.Rescaled)*m.etaW
-	dot := m.gamma(m.sumRoundings(width)+4) + 2.001*m.operandError()
+	dot := m.gamma(m.sumRoundings(width)+4) + 2.001*m.operandErr
 	sum := m.gamma(m.sumRoundings(n) + 8)
 	// The weights are recomputed from a log-sum-exp, whatever the forward pass did.
 	stretch := (1 + r.thetaSum + r.lseErr) * (1 + r.sumC) * (1 + narrow)

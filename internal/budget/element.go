@@ -47,25 +47,24 @@ func (r *Row) Element(o float64, v, vErr []float64) float64 {
 
 // AtLeast is a cheap lower bound on [Row.Element]. mass is Σ weight·|v|.
 func (r *Row) AtLeast(o, mass float64) float64 {
-	spread := most(mass-math.Abs(o), 0)
-	s := moments{
-		gD: -expm1(-r.minE) * spread, hD: spread, maxD: spread,
-		hV: mass, cV: float64(r.Model.np) * r.Model.w * mass, maxV: mass,
-	}
-	return r.combine(o, s, func(float64) float64 { return 0 })
+	m, size := r.Model, math.Abs(o)
+	return r.leastMoved*most(mass-size, 0) + m.weightErr*mass + r.theta*size + halfUlp(m.io, size)
 }
 
 // AtMost is a cheap upper bound on [Row.Element], when no |v| exceeds maxV.
-func (r *Row) AtMost(o, maxV float64) float64 {
-	maxD := maxV + math.Abs(o)
+func (r *Row) AtMost(o, mass, maxV float64) float64 {
+	m, n, maxD := r.Model, float64(len(r.Keys)), maxV+math.Abs(o)
+	spread := r.swell * (mass + math.Abs(o))
+	hV, hD := r.swell*mass+r.loose*maxV, spread+r.loose*maxD
+	floor := n * float64(m.np) * m.etaW
 	s := moments{
-		gD: r.sumG * maxD, hD: maxD, cD: r.sumC * maxD, maxD: maxD,
-		hV: maxV * float64(len(r.Keys)), cV: r.sumC * maxV, rV: r.sumR * maxV, maxV: maxV,
+		gD: r.mostMoved*spread + r.loose*maxD, hD: hD, cD: m.weightErr*hD + floor*maxD, maxD: maxD,
+		hV: hV, cV: m.weightErr*hV + floor*maxV, rV: r.kappa*(n+2)*m.u*hV + 2*n*m.eta*maxV, maxV: maxV,
 	}
-	return r.combine(o, s, func(step float64) float64 { return step * float64(len(r.Keys)) })
+	return r.combine(o, s, func(step float64) float64 { return step * n })
 }
 
-// combine grows with every moment, which is what makes the cheap bounds valid.
+// combine grows with every moment, which is what makes AtMost valid.
 // additions gives what the sum over keys can lose, at most step a term.
 func (r *Row) combine(o float64, s moments, additions func(step float64) float64) float64 {
 	m, n, size := r.Model, float64(len(r.Keys)), math.Abs(o)
@@ -74,7 +73,7 @@ func (r *Row) combine(o float64, s moments, additions func(step float64) float64
 	}
 	mass := least(s.hV, s.maxV)
 	scores := least(s.maxD, least(s.hD, s.gD))
-	weights := most(s.cV, (s.cD+scores*r.sumC)/(1-r.sumC)) + s.rV + m.operandError()*mass
+	weights := most(s.cV, (s.cD+scores*r.sumC)/(1-r.sumC)) + s.rV + m.operandErr*mass
 	if r.Rescaled > 0 {
 		weights += (m.gammaW(r.Rescaled) + m.gamma(2)) * mass
 		weights += float64(r.Rescaled) * m.etaW * (1 + n*s.maxV)

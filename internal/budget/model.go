@@ -30,6 +30,9 @@ type Model struct {
 	eta     float64 // the most that underflow loses in the accumulator
 	etaW    float64 // and in the I/O type
 	xi      float64 // relative error of exp
+
+	// Relative errors from narrow rounding: of q·k, a score, a weight, and one operand of a product.
+	preErr, scoreErr, weightErr, operandErr float64
 }
 
 // Parse reads a precision such as "flash,acc=f16", for one I/O type.
@@ -62,6 +65,8 @@ func Parse(spec string, io attn.DType) (*Model, error) {
 	if m.fastExp {
 		m.xi = max(m.xi, 0x1p-13)
 	}
+	m.operandErr = m.operandError()
+	m.preErr, m.scoreErr, m.weightErr = m.gammaW(m.pre)+2.001*m.operandErr, m.gammaW(m.ns), m.gammaW(m.np)+m.operandErr
 	return m, nil
 }
 
@@ -121,7 +126,7 @@ func (m *Model) Finish(value, e float64) float64 {
 		e += 2 * m.etaW
 	}
 	size := math.Abs(value) + e
-	if !(size <= min(m.io.Max, m.acc.Max)) {
+	if !(size <= least(m.io.Max, m.acc.Max)) {
 		return math.Inf(1)
 	}
 	return e + halfUlp(m.io, size)
@@ -130,8 +135,8 @@ func (m *Model) Finish(value, e float64) float64 {
 // Vacuous reports whether a budget is too wide to say anything about a sum of n
 // terms whose magnitudes add up to mass.
 func (m *Model) Vacuous(budget, mass float64, n int) bool {
-	underflow := m.etaW + 2*float64(n)*min(m.eta, 0x1p-126)
-	return !(budget <= max(mass/4, 8*underflow))
+	underflow := m.etaW + 2*float64(n)*least(m.eta, 0x1p-126)
+	return !(budget <= most(mass/4, 8*underflow))
 }
 
 // ScoreMax is the largest score that the engine can hold.
@@ -168,16 +173,18 @@ func (m *Model) operandError() float64 {
 }
 
 func halfUlp(f attn.Format, size float64) float64 {
-	binade := math.Float64frombits(math.Float64bits(max(size, f.MinNormal)) >> 52 << 52)
+	binade := math.Float64frombits(math.Float64bits(most(size, f.MinNormal)) >> 52 << 52)
 	return binade * f.Roundoff()
 }
 
 // Below this, three terms of the series for exp are good to one part in 10⁷.
 const seriesLimit = 0x1p-7
 
+func series(x float64) float64 { return x * (1 + x*(0.5+x*(1.0/6))) }
+
 func expm1(x float64) float64 {
-	if math.Abs(x) < seriesLimit {
-		return x * (1 + x*(0.5+x*(1.0/6)))
+	if x*x < seriesLimit*seriesLimit {
+		return series(x)
 	}
 	return math.Expm1(x)
 }

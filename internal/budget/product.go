@@ -40,7 +40,7 @@ func (s Sums) AddRow(to int, x, xErr float64, y screen.Matrix, from int) {
 // Round accounts for adding up the terms, with narrow of the partial sums rounded
 // to the I/O type on the way, and for storing the result.
 func (m *Model) Round(s Sums, terms, narrow int) {
-	relative := m.gamma(m.sumRoundings(terms)+6) + m.gammaW(narrow) + 2.001*m.operandError()
+	relative := m.gamma(m.sumRoundings(terms)+6) + m.gammaW(narrow) + 2.001*m.operandErr
 	underflow := float64(2*terms+1)*m.eta + float64(narrow)*m.etaW
 	for i, value := range s.Val {
 		s.Err[i] = m.Finish(value, s.Err[i]+relative*(s.Mass[i]+s.Err[i])+underflow)
@@ -56,7 +56,7 @@ func (m *Model) Project(x, w screen.Matrix) Sums {
 		clear(column.Val)
 		clear(column.Err)
 		clear(column.Mass)
-		terms, exact := 0, m.operandError() == 0
+		terms, exact := 0, m.operandErr == 0
 		for c, weight := range w.Row(o) {
 			if weight == 0 && w.ErrAt(o, c) == 0 {
 				continue

@@ -37,19 +37,24 @@ type Row struct {
 	Keys     []Key
 
 	top, total       float64 // the largest score, and Σexp(s − top)
-	logLow, logHigh  float64 // bounds on the log of the engine's own total
+	low, high, shift float64 // the engine's own total is between low and high, times exp(shift)
 	theta, thetaSum  float64 // relative error of normalising, with and without a log-sum-exp
 	lseErr           float64 // the difference
-	sumG, sumC, sumR float64
-	minE             float64
-	addU, kappa      float64
-	overflows        bool
+	sumC, sumR       float64
+
+	// For the cheap bounds: g is at least leastMoved of each weight. But for keys whose
+	// high adds up to loose, high is at most swell of it, and g at most mostMoved of that.
+	leastMoved, mostMoved, swell, loose float64
+
+	addU, kappa float64
+	overflows   bool
 }
 
 // Weigh computes the weights and everything about the budget that does not depend on V.
 func (r *Row) Weigh() {
 	r.score()
 	r.boundWeights()
+	r.boundRounding()
 	r.boundNormaliser()
 }
 
@@ -60,16 +65,20 @@ func (r *Row) Unbounded() bool { return r.overflows || !(r.theta < 1 && r.sumC <
 func (r *Row) score() {
 	m := r.Model
 	scale, stretch := math.Abs(r.Scale), max(1, math.Abs(r.Scale))
-	pre, ns, nsFloor := m.gammaW(m.pre)+2.001*m.operandError(), m.gammaW(m.ns), float64(m.ns)*m.etaW
+	pre, ns, nsFloor := m.preErr, m.scoreErr, float64(m.ns)*m.etaW
 	underflow := m.eta
 	if m.pre > 0 || m.ftz {
 		underflow += m.etaW
 	}
 	r.top = math.Inf(-1)
+	products, dot := -1, 0.0
 	for i := range r.Keys {
 		k := &r.Keys[i]
 		x, a := r.Scale*k.Dot, scale*(k.AbsDot+k.DotErr)
-		e := m.gamma(m.sumRoundings(k.Products)+12)*((a+math.Abs(x))/2+math.Abs(k.Bias)) + pre*a + scale*k.DotErr
+		if k.Products != products {
+			products, dot = k.Products, m.gamma(m.sumRoundings(k.Products)+12)
+		}
+		e := dot*((a+math.Abs(x))/2+math.Abs(k.Bias)) + pre*a + scale*k.DotErr
 		e += stretch * (k.Norms + float64(2*r.D)) * underflow
 		k.x, k.xErr = x, e
 		if r.Softcap > 0 && k.Index >= 0 {
@@ -118,8 +127,8 @@ func nudged(p, t, by float64) float64 {
 	switch {
 	case t+by < negligible:
 		return 0
-	case math.Abs(by) < seriesLimit:
-		return p + p*expm1(by)
+	case by < seriesLimit && by > -seriesLimit:
+		return p + p*series(by)
 	}
 	return math.Exp(least(600, t+by))
 }
@@ -127,51 +136,57 @@ func nudged(p, t, by float64) float64 {
 // boundWeights finds each weight and the range that score errors give it.
 func (r *Row) boundWeights() {
 	m, n := r.Model, float64(len(r.Keys))
-	shift := math.Inf(-1) // keeps the sum of the lower bounds from underflowing
-	r.total = 0
+	var total, maxE float64
 	for i := range r.Keys {
 		k := &r.Keys[i]
-		k.Weight = 0
-		if k.t > negligible {
+		if k.Weight = 0; k.t > negligible {
 			k.Weight = math.Exp(k.t)
 		}
-		r.total += k.Weight
+		if total += k.Weight; k.t+k.e > negligible {
+			maxE = most(maxE, k.e)
+		}
+	}
+	// Each rescale of a key's term needs a later key that scores higher, and the
+	// row has room for only so many.
+	room := total * math.Exp(2*maxE)
+	shift := math.Inf(-1) // keeps the sum of the lower bounds from underflowing
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		k.r = least(n-1, room/k.Weight)
+		k.e += 4 * m.u * k.r
 		shift = most(shift, k.t-k.e)
 	}
-	_, high := r.spread(shift)
-	for i := range r.Keys {
-		k := &r.Keys[i]
-		// Each rescale of this key's term needs a later key that scores higher.
-		k.r = least(n-1, high/k.low)
-		k.e += 4 * m.u * k.r
-	}
-	low, high := r.spread(shift)
-	r.logLow, r.logHigh = math.Log(low)+shift, math.Log(high)+shift
-
-	np, npCount := m.gammaW(m.np)+m.operandError(), float64(m.np)
-	perTotal, perLow, perHigh := 1/r.total, 1/low, 1/high
-	r.sumG, r.sumC, r.sumR, r.minE = 0, 0, 0, math.Inf(1)
-	for i := range r.Keys {
-		k := &r.Keys[i]
-		k.Weight *= perTotal
-		k.low *= perHigh
-		k.high *= perLow
-		k.g = -k.high * expm1(-k.e)
-		k.h = least(k.high, 1)
-		k.r = k.h*m.gamma(k.r+2) + 2*m.eta
-		k.c = k.h*np + npCount*least(k.h, m.etaW)
-		r.sumG, r.sumC, r.sumR, r.minE = r.sumG+k.g, r.sumC+k.c, r.sumR+k.r, least(r.minE, k.e)
-	}
-}
-
-// spread sets each key's unnormalised bounds, and returns their sums.
-func (r *Row) spread(shift float64) (low, high float64) {
+	var low, high float64
 	for i := range r.Keys {
 		k := &r.Keys[i]
 		k.low, k.high = nudged(k.Weight, k.t, -k.e-shift), nudged(k.Weight, k.t, k.e-shift)
 		low, high = low+k.low, high+k.high
 	}
-	return low, high
+	r.total, r.low, r.high, r.shift = total, low, high, shift
+}
+
+// boundRounding normalises the weights, and finds what rounding each can cost.
+func (r *Row) boundRounding() {
+	m := r.Model
+	perTotal, perLow, perHigh := 1/r.total, 1/r.low, 1/r.high
+	narrowFloor := float64(m.np)
+	sumC, sumR, minE, maxE, loose := 0.0, 0.0, math.Inf(1), 0.0, 0.0
+	for i := range r.Keys {
+		k := &r.Keys[i]
+		k.Weight, k.low, k.high = k.Weight*perTotal, k.low*perHigh, k.high*perLow
+		k.g, k.h = -k.high*expm1(-k.e), least(k.high, 1)
+		k.r = k.h*m.gamma(k.r+2) + 2*m.eta
+		k.c = k.h*m.weightErr + narrowFloor*least(k.h, m.etaW)
+		sumC, sumR, minE = sumC+k.c, sumR+k.r, least(minE, k.e)
+		if k.e < 1 && k.Weight > 0 {
+			maxE = most(maxE, k.e)
+		} else {
+			loose += k.high
+		}
+	}
+	r.sumC, r.sumR, r.loose = sumC, sumR, loose
+	r.leastMoved, r.mostMoved = -expm1(-minE), -expm1(-maxE)
+	r.swell = nudged(1, 0, maxE-r.shift) * r.total * perLow
 }
 
 func (r *Row) boundNormaliser() {
@@ -209,7 +224,7 @@ func (r *Row) LSE() (value, budget float64) {
 	if r.Unbounded() {
 		return value, math.Inf(1)
 	}
-	e := max(r.logHigh-logTotal, logTotal-r.logLow) - math.Log1p(-r.thetaSum) - math.Log1p(-r.sumC)
+	e := max(math.Log(r.high)+r.shift-logTotal, logTotal-math.Log(r.low)-r.shift) - math.Log1p(-r.thetaSum) - math.Log1p(-r.sumC)
 	e += m.gamma(6)*(math.Abs(r.top)+logTotal) + m.xi*(1+logTotal) + m.gammaW(m.ns)*math.Abs(value)
 	return value, e / (1 - m.ScreenShare())
 }

@@ -6,7 +6,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -110,7 +109,7 @@ func (l Lab) neighbours(p *attn.Problem) (trials []Trial) {
 		}
 	}
 	for _, p := range problems {
-		if screen.Finite(screen.Flatten(cmp.Or(p.Q, p.X)).Val...) {
+		if screen.IsFinite(p.Q) {
 			trials = append(trials, l.Run(p))
 		}
 	}

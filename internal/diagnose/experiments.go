@@ -59,7 +59,7 @@ func failingRow(t Trial) (n int) {
 
 func (l Lab) explainStaleSlots(small Trial, _ []Trial) Cause {
 	p := small.Problem
-	if l.Run == nil || p.KVLen == nil || small.Verdict.Kind != judge.NotFinite || screen.Finite(slices.Concat(p.K.Float64s(), p.V.Float64s())...) {
+	if l.Run == nil || p.KVLen == nil || small.Verdict.Kind != judge.NotFinite || screen.IsFinite(p.K) && screen.IsFinite(p.V) {
 		return Cause{}
 	}
 	scrub := func(_ int, x float64) float64 {

@@ -28,7 +28,7 @@ func (h *Harness) Judge(p *attn.Problem, reply Reply, rules judge.Rules) (judge.
 		return judge.Verdict{Outcome: report.Pass}, nil
 	case screen.HasEmptyRow(p) && h.Spaces[p.DType()].EmptyRows == attn.EmptyUndefined:
 		return judge.Verdict{Outcome: report.Declined, Message: "refused an empty row, for which it has no policy"}, nil
-	case holdsNonFinite(p.Q, p.K, p.V, p.X):
+	case !screen.IsFinite(p.Q) || !screen.IsFinite(p.K) || !screen.IsFinite(p.V) || !screen.IsFinite(p.X):
 		return judge.Verdict{Outcome: report.Declined, Message: "refused non-finite input, as it may"}, nil
 	}
 	return judge.Failure(failureKind(reply.Err), "%v", reply.Err), nil
@@ -57,13 +57,4 @@ func failureKind(err error) string {
 		return judge.ModifiedInput
 	}
 	return judge.Refused
-}
-
-func holdsNonFinite(tensors ...*attn.Tensor) bool {
-	for _, t := range tensors {
-		if t != nil && !screen.Finite(t.Float64s()...) {
-			return true
-		}
-	}
-	return false
 }

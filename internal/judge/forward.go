@@ -90,7 +90,7 @@ func (h *head) judgeRow(l *ledger, r screen.Row) {
 		h.judgeEmptyRow(l, start, got)
 	default:
 		for c := range got {
-			h.judgeElement(l, c, finding{output: attn.Out, at: start + c, got: got[c], want: h.out[c]})
+			h.judgeElement(l, start+c, c, got[c])
 		}
 	}
 	// Engines mark an empty row's log-sum-exp with either infinity.
@@ -101,16 +101,25 @@ func (h *head) judgeRow(l *ledger, r screen.Row) {
 	}
 }
 
+// Ratios up to this are only sampled for the report's worst; larger ones are all computed.
+const sampledRatio = 0.25
+
 // judgeElement computes the full budget only where the cheap bounds leave a question.
-func (h *head) judgeElement(l *ledger, c int, f finding) {
-	n, mass := len(h.row.Keys), h.mass[c]
-	if math.Abs(f.got-f.want) <= l.settled()*h.row.AtLeast(f.want, mass) &&
-		!h.Model.Vacuous(h.row.AtMost(f.want, h.maxV[c]), mass, n) {
+func (h *head) judgeElement(l *ledger, at, c int, got float64) {
+	n, want, mass := len(h.row.Keys), h.out[c], h.mass[c]
+	if mass == 0 && got == 0 && !h.row.Unbounded() {
+		l.count(true, 0)
+		return
+	}
+	ceiling := math.Abs(got-want) / h.row.AtLeast(want, mass)
+	if (ceiling <= l.settled() || ceiling <= l.sampled) && !h.Model.Vacuous(h.row.AtMost(want, mass, h.maxV[c]), mass, n) {
 		l.count(true, mass)
 		return
 	}
-	f.budget = h.budgetAt(c)
-	l.weigh(f, mass, n)
+	if ceiling > l.sampled {
+		l.sampled = min(1.25*ceiling, sampledRatio)
+	}
+	l.weigh(finding{output: attn.Out, at: at, got: got, want: want, budget: h.budgetAt(c)}, mass, n)
 }
 
 func (t *trial) judgeEmptyRow(l *ledger, start int, got []float64) {

@@ -76,7 +76,7 @@ func Answer(p *attn.Problem, got attn.Outputs, rules Rules) (Verdict, error) {
 		return Failure(BadOutput, "%v", err), nil
 	}
 	t := newTrial(screen.New(p), got, rules)
-	if t.nonFinite && (p.IsLayer() || p.DOut != nil) || p.DOut != nil && !screen.Finite(p.DOut.Float64s()...) {
+	if t.nonFinite && (p.IsLayer() || p.DOut != nil) || !screen.IsFinite(p.DOut) {
 		return Verdict{Outcome: report.Inconclusive, Message: "layers and gradients are not judged on non-finite input"}, nil
 	}
 	if p.Drops() && !t.inferKeep() {

@@ -34,6 +34,7 @@ type ledger struct {
 	elements, vacuous, tolerated int
 	informative                  int     // conclusive, and not trivially zero
 	worst                        float64 // among the elements that the screen passed
+	sampled                      float64 // elements whose ratio is surely below this are not worth computing
 	doubts                       []finding
 	wrong                        *finding // the worst element that is beyond doubt
 	broken                       *finding // the first broken rule

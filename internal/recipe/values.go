@@ -27,30 +27,43 @@ func (m *Maker) values() []float64 {
 		huge, tiny = 0x1p14, 0x1p-9
 	}
 	for head := range m.B * m.Hkv {
-		for c := range m.Dv {
-			constant, mark := 1+m.Unit(), m.markedKey(head*m.Dv+c)
-			for j := range m.Lk {
-				x := &v[(head*m.Lk+j)*m.Dv+c]
-				switch kind := m.Values; {
-				case kind == NormalValues, kind == Markers && c >= m.Lk:
-					*x = m.Normal()
-				case kind == Folded && j%m.Dv == c, kind == Marked && j == mark, kind == Markers && j == c:
-					*x = 1 + m.Unit()
-				case kind == Ones:
-					*x = 1
-				case kind == Constant:
-					*x = constant
-				case kind == Offset:
-					*x = 100 + float64(m.Normal())
-				case kind == Huge:
-					*x = huge * (1 + m.Unit())
-				case kind == Tiny:
-					*x = tiny * m.Normal()
-				}
+		constants := make([]float64, m.Dv)
+		for c := range constants {
+			if constants[c] = 1 + m.Unit(); m.Values == Marked {
+				v[(head*m.Lk+m.markedKey(head*m.Dv+c))*m.Dv+c] = constants[c]
+			}
+		}
+		for j := range m.Lk {
+			row := v[(head*m.Lk+j)*m.Dv:][:m.Dv]
+			switch m.Values {
+			case NormalValues:
+				fill(row, m.Normal)
+			case Folded:
+				row[j%m.Dv] = 1 + m.Unit()
+			case Markers:
+				row[j%m.Dv] = 1 + m.Unit()
+				fill(row[min(m.Lk, m.Dv):], m.Normal)
+			case Ones:
+				fill(row, func() float64 { return 1 })
+			case Constant:
+				copy(row, constants)
+			case Offset:
+				fill(row, func() float64 { return 100 + float64(m.Normal()) })
+			case Huge:
+				fill(row, func() float64 { return huge * (1 + m.Unit()) })
+			case Tiny:
+				fill(row, func() float64 { return tiny * m.Normal() })
+			case Marked:
 			}
 		}
 	}
 	return v
+}
+
+func fill(row []float64, draw func() float64) {
+	for c := range row {
+		row[c] = draw()
+	}
 }
 
 // markedKey chooses the key of the n-th marked column.

@@ -53,7 +53,7 @@ type job struct {
 const maxCrashes, maxHangs = 8, 2
 
 // Every so many trials, a row of the screen is checked against the oracle.
-const auditEvery = 16
+const auditEvery = 64
 
 var errStop = errors.New("the run ends early")
 

@@ -89,17 +89,36 @@ func Finite(values ...float64) bool {
 	return true
 }
 
+// IsFinite reports whether a float tensor, if there is one, holds no NaN or infinity.
+func IsFinite(t *attn.Tensor) bool {
+	if t == nil {
+		return true
+	}
+	// The exponent lies in an element's last 16 bits, and is all ones only for those values.
+	words, step := t.Bits(), t.DType.Size()/2
+	exponent := map[attn.DType]uint16{attn.F64: 0x7ff0, attn.F32: 0x7f80, attn.BF16: 0x7f80, attn.F16: 0x7c00}[t.DType]
+	for at := step - 1; at < len(words); at += step {
+		if words[at]&exponent == exponent {
+			return false
+		}
+	}
+	return true
+}
+
 // HasNonFinite reports whether q, k, v, x or a weight holds NaN or an infinity.
 // Cache slots past the length do not count.
 func (s *Scene) HasNonFinite() bool {
 	p := s.Problem
-	if p.IsLayer() {
-		return !Finite(p.X.Float64s()...) || !Finite(p.WQKV.Float64s()...) || !Finite(p.WOut.Float64s()...)
+	if !IsFinite(p.Q) || !IsFinite(p.X) || !IsFinite(p.WQKV) || !IsFinite(p.WOut) {
+		return true
+	}
+	if IsFinite(p.K) && IsFinite(p.V) {
+		return false
 	}
 	for n := range s.B * s.Hkv {
 		if !Finite(s.Cache(p.K, n/s.Hkv, n%s.Hkv).Val...) || !Finite(s.Cache(p.V, n/s.Hkv, n%s.Hkv).Val...) {
 			return true
 		}
 	}
-	return !Finite(p.Q.Float64s()...)
+	return false
 }
