@@ -10,6 +10,7 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/corpus"
+	"github.com/attnconform/attnconform/internal/recipe"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/properties"
 )
@@ -129,7 +130,12 @@ func (v *verifier) judge(cmd *cobra.Command, c *corpus.Case) error {
 		return err
 	}
 	r.Warn(c.Notices...)
-	v.locateFailures(cmd, r, c.Path)
+	if c.Problem.IsLayer() {
+		r.Engine.Level = attn.LayerLevel
+	}
+	if len(r.Failures) > 0 {
+		v.showFailure(cmd, r, c)
+	}
 	if v.report == nil {
 		v.report = r
 	} else {
@@ -138,18 +144,26 @@ func (v *verifier) judge(cmd *cobra.Command, c *corpus.Case) error {
 	return nil
 }
 
-// locateFailures points each failure at the user's file, or with --out at a copy.
-func (v *verifier) locateFailures(cmd *cobra.Command, r *report.Report, path string) {
+// smallCase is the most work for which a failure keeps its tensors, to be printed.
+const smallCase = 1 << 16
+
+// showFailure completes the report of one case that failed.
+func (v *verifier) showFailure(cmd *cobra.Command, r *report.Report, c *corpus.Case) {
+	failure := &r.Failures[0]
+	small := recipe.Work(c.Problem.Dims()) <= smallCase
+	c.Expected = nil // what the file says may be stale
+	if small {
+		c.Expected, _ = exactAnswer(cmd.Context(), c) // under dropout there is none
+	}
 	if v.out != "" {
 		v.saveErr = errors.Join(v.saveErr, r.SaveFailures(v.out, nil))
 	}
-	flags := givenFlags(cmd, "dtype", "empty-rows", "precision", "seed")
+	if !small {
+		failure.Case = nil
+	}
+	args := append([]string{c.Path}, givenFlags(cmd, "dtype", "empty-rows", "precision")...)
 	for _, option := range caseOptions {
-		flags = append(flags, givenFlags(cmd, option.name)...)
+		args = append(args, givenFlags(cmd, option.name)...)
 	}
-	for i := range r.Failures {
-		f := &r.Failures[i]
-		f.Replay = commandLine("verify", append([]string{path}, flags...))
-		f.DropLargeCase()
-	}
+	failure.Replay = commandLine("verify", args)
 }

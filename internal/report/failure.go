@@ -80,18 +80,6 @@ func (p *printer) tensors(f *Failure) {
 	p.field("want", tensorLines(c.Expected[output], 6)...)
 }
 
-// DropLargeCase lets go of tensors that take real memory, and are too large to print.
-func (f *Failure) DropLargeCase() {
-	if f.Case == nil {
-		return
-	}
-	for _, t := range f.Case.Problem.Inputs() {
-		if len(t.Data) > 1<<16 {
-			f.Case = nil
-		}
-	}
-}
-
 func (p *printer) commands(f *Failure) {
 	p.field("replay", oneLine(f.Replay))
 	if f.Replay == "" {

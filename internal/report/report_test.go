@@ -150,6 +150,10 @@ func TestSaveFailures(t *testing.T) {
 	if err := r.SaveFailures(dir, func(file string) string { return "replay " + file }); err != nil {
 		t.Fatal(err)
 	}
+	r.Failures[0].Property = "corpus" // as when the file is replayed
+	if err := r.SaveFailures(dir, nil); err != nil {
+		t.Fatal(err)
+	}
 	f := r.Failures[0]
 	want := *f.Case
 	want.Name, want.Path, want.Note, want.Source = "causal-f32-no-causal", f.File, f.Diagnosis, "mine 1.0"

@@ -50,6 +50,8 @@ func (r *Report) table() table {
 			t.Rows[i].Cells[column].add(tally)
 		}
 	}
+	// A property with no case at all is listed among what was not exercised.
+	t.Rows = slices.DeleteFunc(t.Rows, func(row tableRow) bool { return len(row.Outcomes) == 0 })
 	return t
 }
 
