@@ -85,7 +85,8 @@ func newCall[F Float](a *Attention[F], out []F, norms []Norm[F]) *call[F] {
 	}
 	c.tileKeys = usualTileKeys
 	if c.groupRows <= dotWidth && c.K != nil && c.PageSize >= min(lanes, c.Lk) {
-		c.tileKeys = c.PageSize // each key is read once, in place, and memory likes long runs
+		// Each key is read once, in place, and memory likes long runs. Splits cap them.
+		c.tileKeys = c.PageSize
 	}
 	// A few rows take as long as four, because reading the keys dominates.
 	c.seats = crew.Seats(float64(c.groups) * float64(max(c.groupRows, 4)) * float64(c.longest) * float64(c.D+c.Dv))
