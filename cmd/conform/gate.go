@@ -39,15 +39,17 @@ func (g *gate) bind(cmd *cobra.Command, defaultOut string) {
 }
 
 // prepare finds bad usage before any case runs.
-func (g *gate) prepare() error {
+func (g *gate) prepare(cmd *cobra.Command) error {
 	if err := g.options.Validate(); err != nil {
 		return err
 	}
 	if err := g.output.check(g.knownPath, g.writeKnownPath, g.out); err != nil {
 		return err
 	}
-	if info, err := os.Stat(g.out); err == nil && !info.IsDir() {
-		return fmt.Errorf("--out: %s is a file, and must be a folder", g.out)
+	if cmd.Flag("out").Changed { // the default must not stop a run in a read-only folder
+		if err := atomicfile.CheckDir(g.out); err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
 	}
 	if g.writeKnownPath != "" {
 		if err := checkDestination("write-known-failures", g.writeKnownPath); err != nil {

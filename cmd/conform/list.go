@@ -21,7 +21,10 @@ func listCommand() *cobra.Command {
 		ValidArgs: []string{"properties", "engines", "cases"},
 		Args:      cobra.OnlyValidArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sections := map[string]func(io.Writer) error{"properties": listProperties, "engines": listEngines, "cases": listCases}
+			cases, err := corpus.Builtin()
+			if err != nil {
+				return err
+			}
 			if len(args) == 0 {
 				args = cmd.ValidArgs
 			}
@@ -31,8 +34,13 @@ func listCommand() *cobra.Command {
 					fmt.Fprintln(table)
 				}
 				fmt.Fprintf(table, "%s:\n", name)
-				if err := sections[name](table); err != nil {
-					return err
+				switch name {
+				case "properties":
+					listProperties(table)
+				case "engines":
+					listEngines(table)
+				case "cases":
+					listCases(table, cases)
 				}
 			}
 			return table.Flush()
@@ -40,14 +48,13 @@ func listCommand() *cobra.Command {
 	}
 }
 
-func listProperties(table io.Writer) error {
+func listProperties(table io.Writer) {
 	for _, info := range properties.List() {
 		fmt.Fprintf(table, "  %s\t%s\n", info.Name, info.Statement)
 	}
-	return nil
 }
 
-func listEngines(table io.Writer) error {
+func listEngines(table io.Writer) {
 	fmt.Fprintf(table, "  %s\t%s\n", implName, "the built-in Go engine")
 	for _, adapter := range python.Adapters() {
 		if adapter.Untested {
@@ -55,13 +62,10 @@ func listEngines(table io.Writer) error {
 		}
 		fmt.Fprintf(table, "  %s\t%s\n", adapter.Name, adapter.Summary)
 	}
-	return nil
 }
 
-func listCases(table io.Writer) error {
-	cases, err := corpus.Builtin()
+func listCases(table io.Writer, cases []*corpus.Case) {
 	for _, c := range cases {
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", c.Name, c.Problem.DType(), c.Note)
 	}
-	return err
 }

@@ -93,6 +93,24 @@ func exitWith(verdict report.Verdict) error {
 
 var errInterrupted = errors.New("interrupted")
 
+// unlessInterrupted waits for a computation that cannot be cancelled. On an
+// interrupt it abandons it, since the process is about to end.
+func unlessInterrupted[T any](ctx context.Context, compute func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = compute()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, errInterrupted
+	}
+}
+
 func complain(message any) {
 	fmt.Fprintln(os.Stderr, "conform:", report.Harmless(fmt.Sprint(message)))
 }

@@ -54,7 +54,6 @@ f64, in the file's own layout. All else in the file is kept as it is.`,
 
 var errNoSingleAnswer = errors.New("the case has no single right answer: it is invalid on purpose, or uses dropout")
 
-// exactAnswer abandons the computation on an interrupt, since the process then ends.
 func exactAnswer(ctx context.Context, c *corpus.Case) (attn.Outputs, error) {
 	if c.MustReject || c.Problem.Drops() {
 		return nil, errNoSingleAnswer
@@ -65,17 +64,5 @@ func exactAnswer(ctx context.Context, c *corpus.Case) (attn.Outputs, error) {
 		return nil, fmt.Errorf("the case is too large for the oracle: %.0f weights and %.0f outputs, where the limits are %d and %d; conform verify takes larger ones",
 			weights, elements, maxOracleWeights, maxOracleElements)
 	}
-	var outputs attn.Outputs
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		outputs, err = oracle.Attend(c.Problem, oracle.Options{})
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return outputs, err
-	case <-ctx.Done():
-		return nil, errInterrupted
-	}
+	return unlessInterrupted(ctx, func() (attn.Outputs, error) { return oracle.Attend(c.Problem, oracle.Options{}) })
 }

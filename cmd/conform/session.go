@@ -35,7 +35,7 @@ func (s *session) run(cmd *cobra.Command, targets, command []string, check func(
 	if s.options.Timeout <= 0 {
 		return fmt.Errorf("--timeout is %v, and must be positive", s.options.Timeout)
 	}
-	if err := s.prepare(); err != nil {
+	if err := s.prepare(cmd); err != nil {
 		return err
 	}
 	s.output.source = s.engine.sourceFile()

@@ -82,7 +82,7 @@ Options that the metadata lacks can be given as flags.`,
 
 // run judges each file before it reads the next, so memory follows the largest.
 func (v *verifier) run(cmd *cobra.Command, paths []string) error {
-	if err := cmp.Or(v.prepare(), v.output.check(paths...)); err != nil {
+	if err := cmp.Or(v.prepare(cmd), v.output.check(paths...)); err != nil {
 		return err
 	}
 	var errs []error
@@ -125,7 +125,9 @@ func (v *verifier) judge(cmd *cobra.Command, c *corpus.Case) error {
 	if err := reconcile(c, v.options.Declare); err != nil {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
-	r, err := properties.Verify(cmd.Context(), []*corpus.Case{c}, v.options)
+	r, err := unlessInterrupted(cmd.Context(), func() (*report.Report, error) {
+		return properties.Verify(cmd.Context(), []*corpus.Case{c}, v.options)
+	})
 	if err != nil {
 		return err
 	}
