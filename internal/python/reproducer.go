@@ -95,10 +95,10 @@ func (s *script) chooseCheck(f *report.Failure, layout attn.Layout) {
 	case f.Kind == judge.TimedOut:
 		s.need("faulthandler")
 	case slices.Contains([]string{judge.Refused, judge.BadOutput, judge.ModifiedInput, judge.Unrepeatable}, f.Kind):
+	case f.Kind == judge.Accepted || f.Kind == judge.WrongEmptyRow && strings.HasSuffix(f.Message, string(attn.EmptyError)):
+		s.Check = "raises"
 	case f.Element != nil:
 		s.checkElement(f, layout)
-	case f.Kind == judge.Accepted || f.Kind == judge.WrongEmptyRow && f.Case.Got != nil:
-		s.Check = "raises"
 	case f.Case.Got[attn.Out] != nil:
 		s.Check, s.Recorded = "recorded", s.values(layout.Arrange(f.Case.Got[attn.Out]))
 	}
@@ -108,16 +108,19 @@ func (s *script) checkElement(f *report.Failure, layout attn.Layout) {
 	element, want := f.Element, float64(f.Element.Want)
 	s.Check, s.Output = "element", element.Output
 	s.Want, s.Budget = floatLiteral(want), floatLiteral(float64(element.Budget))
-	for _, i := range indexIn(layout, f.Case.Problem, element) {
-		s.Index += fmt.Sprintf("[%d]", i)
-	}
+	index := strings.Fields(strings.Trim(fmt.Sprint(indexIn(layout, f.Case.Problem, element)), "[]"))
+	s.Condition = "got == want or abs(got - want) <= budget"
 	switch {
-	case f.Kind == judge.LostNaN:
-		s.Condition = "not np.isfinite(got)"
+	case f.Kind == judge.LostNaN: // anywhere in the row will do
+		index[len(index)-1], s.Condition = ":", "not np.isfinite(got)"
+	case f.Kind == judge.Unnormalised: // it is the sum over keys that is wrong
+		index[strings.IndexByte(string(cmp.Or(layout, attn.BHLD)), 'l')] = ":"
 	case math.IsNaN(want):
 		s.Condition = "np.isnan(got)"
-	default:
-		s.Condition = "got == want or abs(got - want) <= budget"
+	}
+	s.Index = "[" + strings.Join(index, ", ") + "]"
+	if slices.Contains(index, ":") {
+		s.Index += ".sum()"
 	}
 }
 

@@ -6,9 +6,16 @@ gradients are wanted, and otherwise eval under no_grad, which allows the fast pa
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import torch
+
+
+@functools.cache
+def _module(width: int, heads: int, dropout: float) -> Any:
+    """Its own parameters are never used, so they take no memory."""
+    return torch.nn.MultiheadAttention(width, heads, dropout, batch_first=True, device="meta")
 
 
 def layer(
@@ -23,8 +30,7 @@ def layer(
     training: bool = False,
 ) -> Any:
     _, length, width = x.shape
-    module = torch.nn.MultiheadAttention(width, heads, dropout, batch_first=True, device="meta")
-    module.train(training)
+    module = _module(width, heads, dropout).train(training)
     parameters = {
         "in_proj_weight": w_qkv,
         "in_proj_bias": x.new_zeros(3 * width),  # the fast path needs biases
