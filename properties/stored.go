@@ -18,7 +18,7 @@ func storedTrials(cases []*corpus.Case) []runner.Trial {
 	trials, uses := make([]runner.Trial, len(cases)), map[string]int{}
 	for i, c := range cases {
 		trials[i] = runner.Trial{
-			Property: corpusName, DType: c.Problem.DType(), Name: c.Name,
+			Property: corpusName, DType: c.Problem.DType(), Name: c.Name, Note: c.Note,
 			Stored: true, EmptyRows: true, MustReject: c.MustReject,
 		}
 		if uses[trials[i].ID()]++; uses[trials[i].ID()] > 1 {

@@ -49,6 +49,9 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 		return err
 	}
 	r.Engine.Precision[trial.DType] = cmp.Or(o.Declare.Precision, "auto")
+	if c.Problem.IsLayer() {
+		r.Engine.Level = attn.LayerLevel
+	}
 	rules := judge.Rules{EmptyRows: o.Declare.EmptyRows, Audit: true}
 	if rules.Model, err = budget.Parse(o.Declare.Precision, trial.DType); err != nil {
 		return err

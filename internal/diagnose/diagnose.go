@@ -6,6 +6,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
-	"github.com/attnconform/attnconform/internal/shrink"
 )
 
 // Cause is an explanation of a failure. The zero value is none.
@@ -49,93 +50,57 @@ func (l Lab) Diagnose(small Trial, others ...Trial) Cause {
 	if small.Got == nil || small.Verdict.Element == nil {
 		return Cause{}
 	}
-	evidence := slices.Concat([]Trial{small}, others, l.neighbours(small.Problem))
-	evidence = slices.DeleteFunc(evidence, func(t Trial) bool { return t.Got == nil })
+	p := small.Problem
+	switch {
+	case screen.New(p).HasNonFinite() && small.Verdict.Kind == judge.NotFinite:
+		return Cause{"hidden-nan-leaked", "a NaN that the row does not see reaches it, since 0·NaN is NaN"}
+	case screen.New(p).HasNonFinite():
+		return Cause{}
+	case !screen.IsFinite(p.K) || !screen.IsFinite(p.V):
+		return l.explainStaleSlots(small)
+	case p.Strides != "" && l.passes(edit.Without(p, attn.Strided)):
+		return Cause{"strides-ignored", "is right on contiguous inputs, and misreads these strided ones"}
+	}
+	evidence := slices.Concat([]Trial{small}, others, l.neighbours(p))
+	evidence = slices.DeleteFunc(evidence, func(t Trial) bool {
+		return t.Got == nil || !screen.IsFinite(t.Problem.K) || !screen.IsFinite(t.Problem.V)
+	})
 	switch output := small.Verdict.Element.Output; {
-	case output == attn.LSE:
-		return explainLSE(small)
 	case output != attn.Out:
-		return explainGradient(output, evidence)
-	case small.Problem.Dropout > 0:
-		return l.explainDropout(small)
+		return explainSecondOutput(output, evidence)
+	case p.Dropout > 0:
+		return l.explainDropout(evidence)
 	}
-	cause, ambiguous := l.bestHypothesis(evidence)
-	for _, experiment := range []func(Trial, []Trial) Cause{l.explainEmptyRow, l.explainStaleSlots, l.explainPrecision, l.explainWeights} {
-		if cause.Name == "" && (!ambiguous || small.Verdict.Kind == judge.WrongEmptyRow) {
-			cause = experiment(small, evidence)
-		}
+	return l.explainOutput(small, evidence)
+}
+
+func (l Lab) explainOutput(small Trial, evidence []Trial) Cause {
+	best := bestHypothesis(evidence)
+	switch {
+	case small.Verdict.Kind == judge.WrongEmptyRow:
+		return cmp.Or(best.Cause, l.explainEmptyRow(small))
+	case best.patchy:
+		return cmp.Or(l.explainWeights(small), Cause{best.Name, "in some rows, " + best.Sentence})
+	case best.Name != "":
+		return best.Cause
 	}
-	return cause
+	if cause := l.explainPrecision(small, evidence); cause.Name != "" {
+		return cause
+	}
+	return l.explainWeights(small)
+}
+
+func (l Lab) passes(p *attn.Problem) bool {
+	return l.Run != nil && l.Run(p).Verdict.Outcome == report.Pass
 }
 
 var evidentCauses = map[string]Cause{
 	judge.ModifiedInput: {"input-modified", "works in place on an input; copy it first"},
+	judge.Accepted:      {"bad-shape-accepted", "does not check that its inputs' shapes agree"},
 	judge.LostNaN:       {"nan-swallowed", "turns NaN into a finite row, as a guard for empty rows does when it tests the sum or the maximum"},
 	judge.DropoutRate:   {"dropout-rate", "drops weights at another rate than the one given"},
 	judge.DropoutShared: {"dropout-correlated", "reuses random draws between weights"},
 	judge.Unnormalised:  {"backward-unnormalised", "the backward pass rebuilds weights that do not sum to 1, as it does from a log-sum-exp too large to hold log Σ"},
-}
-
-// neighbours runs problems like the small one, which tell apart the hypotheses that
-// agree on it: other values, mirrored scores, and more of every axis.
-func (l Lab) neighbours(p *attn.Problem) (trials []Trial) {
-	if l.Run == nil {
-		return nil
-	}
-	normal := recipe.Random.Normal
-	problems := []*attn.Problem{shrink.Refill(p, 1, normal), shrink.Refill(p, 2, normal)}
-	if !p.IsLayer() {
-		for _, factor := range []float64{1, -1, 0.25, 16, -16} {
-			problems = append(problems, edit.With(p, func(p *attn.Problem) {
-				p.Q = edit.Map(p.Q, func(_ int, x float64) float64 { return factor * x })
-				p.V = shrink.Refill(p, 3, normal).V
-			}))
-		}
-	}
-	d := p.Dims()
-	wide := d
-	wide.D, wide.Dv = max(d.D, 5), max(d.Dv, 5)
-	long := wide
-	long.Lq, long.Lk = max(d.Lq, 7), max(d.Lk, 7)
-	uneven := long
-	uneven.Lq, uneven.Lk = long.Lq+3*min(1, max(0, d.Lq-d.Lk)), long.Lk+5*min(1, max(0, d.Lk-d.Lq))
-	many := uneven
-	many.B, many.Hq, many.Hkv = max(d.B, 3), d.Hq/d.Hkv*max(d.Hkv, 3), max(d.Hkv, 3)
-	deep := wide
-	deep.Lk = max(d.Lk, 11)
-	for _, dims := range []attn.Dims{wide, long, uneven, many, deep} {
-		if like := l.like(p, dims, func(*recipe.Recipe) {}); like != nil && recipe.Work(dims) < 1<<25 {
-			problems = append(problems, like)
-		}
-	}
-	for _, p := range problems {
-		if screen.IsFinite(p.Q) {
-			trials = append(trials, l.Run(p))
-		}
-	}
-	return trials
-}
-
-// like builds a problem of other sizes and data with the same options, or returns nil.
-func (l Lab) like(p *attn.Problem, dims attn.Dims, change func(*recipe.Recipe)) *attn.Problem {
-	r := recipe.Recipe{Dims: dims, Options: p.Options, Sized: true, Weights: recipe.Dense}
-	features := slices.DeleteFunc(p.Features(), func(f attn.Feature) bool {
-		return f == attn.GQA || f == attn.CrossLength || f == attn.ValueSize
-	})
-	r = r.With(features...)
-	if r.Padding.Kind != "" {
-		r.Padding.Kind = recipe.Scattered
-	}
-	if p.BlockTable != nil {
-		r.Page = p.K.Shape[2]
-	}
-	change(&r)
-	r, ok := l.Space.Fit(r, features...)
-	if !ok {
-		return nil
-	}
-	maker := recipe.NewMaker(r, l.Space)
-	return maker.Finish(maker.Build())
 }
 
 func near(got, want, tolerance float64) bool { return math.Abs(got-want) <= tolerance*math.Abs(want) }

@@ -1,23 +1,23 @@
 package diagnose
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
-	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
 // explainEmptyRow recognises a row with no key that is still an average of values:
 // adding a constant to V then adds as much to the row.
-func (l Lab) explainEmptyRow(small Trial, _ []Trial) Cause {
+func (l Lab) explainEmptyRow(small Trial) Cause {
 	cause := Cause{"empty-row-mean", "a row that sees no key averages the hidden values, as it does when a finite value stands in for −∞"}
 	element, p := small.Verdict.Element, small.Problem
-	if small.Verdict.Kind != judge.WrongEmptyRow || !screen.Finite(float64(element.Got)) || element.Got == 0 {
-		return Cause{}
+	if math.IsNaN(float64(element.Got)) || element.Got == 0 {
+		return Cause{"empty-row-inconsistent", fmt.Sprintf("this way of emptying a row gives %v, against the policy that the engine is held to", element.Got)}
 	}
 	if l.Run == nil || p.IsLayer() {
 		uniform := newModel(p, weighing(func(_ *model, _ screen.Row, logits []float64) []float64 { return softmax(make([]float64, len(logits))) }))
@@ -57,9 +57,9 @@ func failingRow(t Trial) (n int) {
 	return n
 }
 
-func (l Lab) explainStaleSlots(small Trial, _ []Trial) Cause {
+func (l Lab) explainStaleSlots(small Trial) Cause {
 	p := small.Problem
-	if l.Run == nil || p.KVLen == nil || small.Verdict.Kind != judge.NotFinite || screen.IsFinite(p.K) && screen.IsFinite(p.V) {
+	if small.Verdict.Kind != judge.NotFinite {
 		return Cause{}
 	}
 	scrub := func(_ int, x float64) float64 {
@@ -68,26 +68,40 @@ func (l Lab) explainStaleSlots(small Trial, _ []Trial) Cause {
 		}
 		return x
 	}
-	if l.Run(edit.With(p, func(p *attn.Problem) { p.K, p.V = edit.Map(p.K, scrub), edit.Map(p.V, scrub) })).Verdict.Outcome != report.Pass {
+	if !l.passes(edit.With(p, func(p *attn.Problem) { p.K, p.V = edit.Map(p.K, scrub), edit.Map(p.V, scrub) })) {
 		return Cause{}
 	}
 	return Cause{"stale-slots-read", "loads cache slots past kv_len and gives them weight 0, and 0·NaN is NaN"}
 }
 
-func (l Lab) explainDropout(small Trial) Cause {
-	p, element := small.Problem, small.Verdict.Element
-	switch {
-	case !p.Training && l.Run != nil && !l.Run(edit.Without(p, attn.Dropout)).Verdict.Failed():
+func (l Lab) explainDropout(evidence []Trial) Cause {
+	p := evidence[0].Problem
+	if !p.Training && l.passes(edit.Without(p, attn.Dropout)) {
 		return Cause{"dropout-in-eval", "applies dropout though it is not training"}
-	case p.Training && element.Want != 0 && near(float64(element.Got), float64(element.Want)*(1-p.Dropout), 0.02):
-		return Cause{"dropout-unscaled", "does not divide the kept weights by 1−p"}
 	}
-	return Cause{}
-}
-
-func explainLSE(small Trial) Cause {
-	if element := small.Verdict.Element; element.Want != 0 && near(float64(element.Got), float64(element.Want)/math.Ln2, 1e-3) {
-		return Cause{"lse-base-2", "returns the log-sum-exp in base 2; multiply it by ln 2"}
+	var weights, dropped, failed int
+	for _, t := range evidence {
+		element := t.Verdict.Element
+		if element == nil || t.Verdict.Keep == nil {
+			continue
+		}
+		if element.Want == 0 || !near(float64(element.Got), float64(element.Want)*(1-p.Dropout), 0.02) {
+			return Cause{}
+		}
+		failed++
+		s := screen.New(t.Problem)
+		for r := range s.Rows {
+			for j := range s.Keys(r) {
+				weights++
+				dropped += 1 - int(t.Verdict.Keep.Data[s.Index(r)*s.Lk+j])
+			}
+		}
+	}
+	switch {
+	case failed > 1 && dropped > 0:
+		return Cause{"dropout-unscaled", "does not divide the kept weights by 1−p"}
+	case float64(weights)*p.Dropout > 20 && dropped == 0:
+		return Cause{"dropout-rate", "drops nothing, though it is training"}
 	}
 	return Cause{}
 }

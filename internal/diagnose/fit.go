@@ -6,6 +6,7 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -13,11 +14,17 @@ import (
 type hypothesis struct {
 	Cause
 	variant
-	// loose hypotheses fit many things, and are accepted only when no other fits.
-	loose bool
+	handicap int
 	// fitted makes the variant for one exhibit, where it has a free parameter.
 	fitted func(*exhibit) variant
 }
+
+// Handicaps. A special case of another hypothesis loses a tie with it. A loose one
+// fits many things, and is accepted only when no other fits.
+const (
+	special = 1
+	loose   = 1 << 20
+)
 
 // exhibit is a trial, with some of its rows sorted into wrong and right.
 type exhibit struct {
@@ -105,45 +112,55 @@ func (e *exhibit) test(h hypothesis) (explains bool, misses int) {
 	return true, misses
 }
 
-// bestHypothesis returns the cause that explains all the evidence with the fewest
+// match is the hypothesis that fits best, if one stands out.
+type match struct {
+	Cause
+	// patchy is set when it would spoil more rows of the small case than are wrong.
+	patchy bool
+}
+
+// bestHypothesis finds the cause that explains all the evidence with the fewest
 // misses. A fault on one code path makes misses, so they rule nothing out.
-func (l Lab) bestHypothesis(evidence []Trial) (best Cause, ambiguous bool) {
+func bestHypothesis(evidence []Trial) (best match) {
 	var exhibits []*exhibit
-	var wrongRows int
 	for _, t := range evidence {
-		e := newExhibit(t)
-		exhibits, wrongRows = append(exhibits, e), wrongRows+len(e.wrong)
+		exhibits = append(exhibits, newExhibit(t))
 	}
-	if wrongRows == 0 {
-		return Cause{}, false
+	small := exhibits[0]
+	if evidence[0].Verdict.Kind == judge.WrongEmptyRow {
+		// A hypothesis about other rows counts only if they are wrong too, and it gives this one.
+		if !slices.ContainsFunc(exhibits, func(e *exhibit) bool { return len(e.wrong) > 0 }) {
+			return match{}
+		}
+		small.wrong = append(small.wrong, failingRow(evidence[0]))
 	}
-	slices.SortStableFunc(exhibits, func(a, b *exhibit) int { return len(b.wrong) - len(a.wrong) })
-	bestScore := math.MaxInt
+	if len(small.wrong) == 0 {
+		return match{}
+	}
+	bestScore, tied := math.MaxInt, false
 	for _, h := range hypotheses() {
-		score, explains := 0, true
-		for i := 0; i < len(exhibits) && explains; i++ {
+		explains, smallMisses := small.test(h)
+		score := h.handicap + 2*smallMisses
+		for i := 1; i < len(exhibits) && explains; i++ {
 			var misses int
 			explains, misses = exhibits[i].test(h)
-			score += misses
-		}
-		if h.loose {
-			score += 1 << 20
+			score += 2 * misses
 		}
 		switch {
 		case explains && score < bestScore:
-			best, bestScore, ambiguous = h.Cause, score, false
+			best, bestScore, tied = match{h.Cause, smallMisses > len(small.wrong) && h.handicap != loose}, score, false
 		case explains && score == bestScore && h.Name != best.Name:
-			ambiguous = true
+			tied = true
 		}
 	}
-	if ambiguous {
-		return Cause{}, true
+	if tied {
+		return match{}
 	}
-	return best, false
+	return best
 }
 
 func hypotheses() []hypothesis {
-	return slices.Concat(scaleSlips(), positionSlips(), maskSlips(), formulaSlips(), rangeSlips(), tileSlips(), layoutSlips(), layerSlips())
+	return slices.Concat(scaleSlips(), positionSlips(), maskSlips(), formulaSlips(), rangeSlips(), roundingSlips(), tileSlips(), layoutSlips(), layerSlips())
 }
 
 // slip is a hypothesis that a variant is what the engine computes.
@@ -151,8 +168,8 @@ func slip(name, sentence string, v variant) hypothesis {
 	return hypothesis{Cause: Cause{name, sentence}, variant: v}
 }
 
-func (h hypothesis) loosely() hypothesis {
-	h.loose = true
+func (h hypothesis) as(handicap int) hypothesis {
+	h.handicap = handicap
 	return h
 }
 

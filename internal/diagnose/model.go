@@ -22,6 +22,8 @@ type variant struct {
 	weights func(m *model, r screen.Row, logits []float64) []float64
 	// source says which element of attention's output lands at a flat index, or −1 for a zero.
 	source func(d attn.Dims, at int) int
+	// store rounds an element of attention's output.
+	store func(float64) float64
 }
 
 // key is one query-key pair.
@@ -173,6 +175,9 @@ func (m *model) attend(r screen.Row) prediction {
 			row.out[c] += weight * x
 			row.noise[c] += math.Abs(weight * x)
 		}
+	}
+	for c := 0; m.store != nil && c < m.Dv; c++ {
+		row.out[c] = m.store(row.out[c])
 	}
 	io := m.dtype.Format()
 	relative := 2*io.Roundoff() + 8*min(io.Roundoff(), 0x1p-24)*(largest+math.Sqrt(float64(len(weights))))

@@ -12,8 +12,8 @@ import (
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
-	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
+	"github.com/attnconform/attnconform/internal/shrink"
 )
 
 // explainPrecision tells coarse arithmetic apart by probes that each leave one kind
@@ -22,45 +22,43 @@ func (l Lab) explainPrecision(small Trial, evidence []Trial) Cause {
 	p := small.Problem
 	passesUnder := func(modifier string) bool { return l.passesUnder("auto,"+modifier, evidence) }
 	switch {
-	case small.Verdict.Kind == judge.WrongEmptyRow:
+	case l.Run == nil || p.IsLayer() || p.Softcap > 0 || p.Sinks != nil:
 		return Cause{}
-	case passesUnder("ftz"):
-		return Cause{"flushes-subnormals", "flushes subnormal values to zero; --precision auto,ftz declares that"}
-	case l.Run == nil || p.IsLayer():
-		return Cause{}
-	case p.DType() == attn.F64 && passesUnder("acc=f32"):
+	case p.DType() == attn.F64 && passesUnder("acc=f32") && l.keepsOnly(24, small):
 		return narrowAccumulator(attn.F32)
-	}
-	probe := func(lq, lk, d int, scores recipe.Scores, values recipe.Values) Trial {
-		like := l.like(p, attn.Dims{B: 1, Hq: p.Dims().Hq, Hkv: p.Dims().Hkv, Lq: lq, Lk: lk, D: d, Dv: d}, func(r *recipe.Recipe) { r.Scores, r.Values = scores, values })
-		if like == nil {
-			return Trial{}
-		}
-		return l.Run(like)
-	}
-	flat := recipe.Scores{Kind: recipe.Flat}
-	if lone := probe(1, 1, 16, flat, recipe.Constant); lone.Verdict.Kind == judge.WrongValue {
-		return l.explainLoneKey(lone, passesUnder)
-	}
-	for _, acc := range []attn.DType{attn.F16, attn.BF16} {
-		if passesUnder("acc="+string(acc)) && (l.driftsWithLength(small) || driftsSlightly(probe(2, 2, 64, recipe.Scores{Kind: recipe.Cancelling}, recipe.Folded))) {
-			return narrowAccumulator(acc)
-		}
-	}
-	if p.DType() == attn.F32 && passesUnder("tf32") && l.ignoresLowBits(small) {
+	case passesUnder("ftz") && l.flushesSubnormals(p):
+		return Cause{"flushes-subnormals", "flushes subnormal values to zero; --precision auto,ftz declares that"}
+	case p.DType() == attn.F32 && passesUnder("tf32") && l.ignoresLowBits(small):
 		return tf32
 	}
+	flat := recipe.Scores{Kind: recipe.Flat}
+	if lone := l.probe(p, 1, 1, 16, flat, recipe.Constant); lone.Verdict.Failed() {
+		return explainLoneKey(lone)
+	}
 	// These scores are whole numbers, exact in every type, so only exp is left to err.
-	exact := edit.With(small.Problem, func(p *attn.Problem) { *p = *edit.Without(edit.Without(p, attn.Softcap), attn.Bias) })
-	if ramp := l.like(exact, attn.Dims{B: 1, Hq: 1, Hkv: 1, Lq: 4, Lk: 8, D: 16, Dv: 16}, func(r *recipe.Recipe) {
-		r.Scores, r.Values = recipe.Scores{Kind: recipe.Ramp}, recipe.Folded
-	}); ramp != nil && driftsSlightly(l.Run(ramp)) && !probe(4, 7, 16, flat, recipe.Folded).Verdict.Failed() {
-		return Cause{"sloppy-exp", "the weights are slightly off even where the scores are exact, and right where they are equal: exp is too rough"}
+	if ramp := l.probe(edit.Without(p, attn.Bias), 4, 8, 16, recipe.Scores{Kind: recipe.Ramp}, recipe.Folded); ramp.Verdict.Failed() {
+		if driftsSlightly(ramp) && !l.probe(p, 4, 7, 16, flat, recipe.Folded).Verdict.Failed() {
+			return Cause{"sloppy-exp", "the weights are slightly off where the scores are exact, and right where they are equal: exp is too rough"}
+		}
+		return Cause{}
+	}
+	for _, acc := range []attn.DType{attn.F16, attn.BF16} {
+		if (acc == p.DType() || p.DType().Size() > 2) && passesUnder("acc="+string(acc)) && (l.driftsWithLength(p) || l.losesSmallProducts(p)) {
+			return narrowAccumulator(acc)
+		}
 	}
 	return Cause{}
 }
 
-var tf32 = Cause{"tf32", "multiplies in tf32, with 11 significant bits; --precision auto,tf32 declares that"}
+// probe runs a small problem with the options and heads of p.
+func (l Lab) probe(p *attn.Problem, lq, lk, d int, scores recipe.Scores, values recipe.Values) Trial {
+	dims := attn.Dims{B: 1, Hq: p.Dims().Hq, Hkv: p.Dims().Hkv, Lq: lq, Lk: lk, D: d, Dv: d}
+	like := l.like(p, dims, func(r *recipe.Recipe) { r.Scores, r.Values = scores, values })
+	if like == nil {
+		return Trial{}
+	}
+	return l.Run(like)
+}
 
 func narrowAccumulator(acc attn.DType) Cause {
 	return Cause{"narrow-accumulator", fmt.Sprintf("accumulates in %s; --precision auto,acc=%[1]s declares that", acc)}
@@ -84,47 +82,63 @@ func driftsSlightly(t Trial) bool {
 }
 
 // explainLoneKey looks at the output for one key, which must be that key's value.
-func (l Lab) explainLoneKey(lone Trial, passesUnder func(modifier string) bool) Cause {
-	got, v := lone.Got[attn.Out].Float64s(), lone.Problem.V.Float64s()
-	keeps := func(bits int) bool {
-		return !slices.ContainsFunc(got, func(x float64) bool { return attn.Format{Bits: bits, Max: math.MaxFloat64}.Round(x) != x })
+func explainLoneKey(lone Trial) Cause {
+	if lone.Got == nil || lone.Problem.Dims().Dv < 3 {
+		return Cause{}
 	}
-	ratio, roundoff := got[0]/v[0], l.Rules.Model.IO.Format().Roundoff()
-	switch {
-	case keeps(8) && l.Rules.Model.IO != attn.BF16 && passesUnder("acc=bf16"):
-		return narrowAccumulator(attn.BF16)
-	case keeps(11) && l.Rules.Model.IO == attn.F32 && passesUnder("tf32"):
-		return tf32
-	case keeps(11) && l.Rules.Model.IO == attn.F32 && passesUnder("acc=f16"):
-		return narrowAccumulator(attn.F16)
-	case ratio > 0.98 && ratio < 1 && near(got[1]/v[1], ratio, 8*roundoff) && near(got[2]/v[2], ratio, 8*roundoff):
+	got, v, roundoff := lone.Got[attn.Out].Float64s(), lone.Problem.V.Float64s(), lone.Problem.DType().Format().Roundoff()
+	if ratio := got[0] / v[0]; ratio > 0.98 && ratio < 1 && near(got[1]/v[1], ratio, 8*roundoff) && near(got[2]/v[2], ratio, 8*roundoff) {
 		return Cause{"denominator-epsilon", fmt.Sprintf("adds about %.0e to the softmax's denominator", 1/ratio-1)}
 	}
 	return Cause{}
 }
 
-// driftsWithLength reports whether the mean of equal values is off, by an amount that
-// depends on the value. A lost or repeated key cannot move it; only the sum can.
-func (l Lab) driftsWithLength(small Trial) bool {
-	for _, lk := range []int{small.Problem.Dims().Lk, 1000, 5000} {
-		d := small.Problem.Dims()
-		d.Lk, d.D, d.Dv = lk, max(d.D, 8), max(d.D, 8)
-		flat := l.like(small.Problem, d, func(r *recipe.Recipe) { r.Scores, r.Values = recipe.Scores{Kind: recipe.Flat}, recipe.Constant })
-		if flat == nil {
-			continue
-		}
-		if t := l.Run(flat); t.Verdict.Kind == judge.WrongValue {
-			ratios := floats.DivTo(make([]float64, flat.Dims().Dv), screen.Flatten(t.Got[attn.Out]).Row(failingRow(t)), newModel(flat, variant{}).predict(failingRow(t)).out)
-			return floats.Max(ratios)-floats.Min(ratios) > 3*flat.DType().Format().Roundoff()
-		}
-	}
-	return false
+// keepsOnly reports whether the error of a failure is about that of so many significant bits.
+func (l Lab) keepsOnly(bits int, small Trial) bool {
+	t := l.Run(shrink.Refill(small.Problem, 4, recipe.Random.Normal))
+	return t.Verdict.Kind == judge.WrongValue && near(float64(t.Verdict.Element.Got), float64(t.Verdict.Element.Want), math.Ldexp(1, 12-bits))
 }
 
-// ignoresLowBits reports whether the failure goes away once q and k fit in 11 bits.
-func (l Lab) ignoresLowBits(small Trial) bool {
-	narrow := func(t *attn.Tensor) *attn.Tensor {
-		return edit.Map(t, func(_ int, x float64) float64 { return attn.Format{Bits: 11, Max: math.MaxFloat64}.Round(x) })
+func (l Lab) flushesSubnormals(p *attn.Problem) bool {
+	subnormal := p.DType().Format().MinNormal / 2
+	t := l.Run(edit.With(p, func(p *attn.Problem) { p.V = edit.Map(p.V, func(int, float64) float64 { return subnormal }) }))
+	return t.Verdict.Kind == judge.WrongValue && t.Verdict.Element.Got == 0
+}
+
+// driftsWithLength reports whether the mean of many equal values is off, by an amount
+// that depends on the value. They fit every type, and a lost or repeated key moves
+// all alike, so only the sum can do that.
+func (l Lab) driftsWithLength(p *attn.Problem) bool {
+	d := p.Dims()
+	d.Lk, d.D, d.Dv = 4096, 16, 16
+	flat := l.like(p, d, func(r *recipe.Recipe) {
+		r.Scores, r.Values, r.Causal = recipe.Scores{Kind: recipe.Flat}, recipe.Constant, false
+	})
+	if flat == nil {
+		return false
 	}
-	return l.Run(edit.With(small.Problem, func(p *attn.Problem) { p.Q, p.K = narrow(p.Q), narrow(p.K) })).Verdict.Outcome == report.Pass
+	flat.V = edit.Map(flat.V, func(_ int, x float64) float64 { return significant(8)(x) })
+	t := l.Run(flat)
+	if t.Verdict.Kind != judge.WrongValue {
+		return false
+	}
+	ratios := newModel(flat, variant{}).predict(failingRow(t)).out
+	floats.DivTo(ratios, screen.Flatten(t.Got[attn.Out]).Row(failingRow(t)), ratios)
+	return floats.Max(ratios)-floats.Min(ratios) > 3*flat.DType().Format().Roundoff()
+}
+
+func (l Lab) losesSmallProducts(p *attn.Problem) bool {
+	return driftsSlightly(l.probe(p, 2, 2, 64, recipe.Scores{Kind: recipe.Cancelling}, recipe.Folded)) &&
+		!l.probe(p, 2, 2, 64, recipe.Scores{Level: 0.5}, recipe.Folded).Verdict.Failed()
+}
+
+// ignoresLowBits reports whether one key's value comes back with 11 bits, and no fewer.
+func (l Lab) ignoresLowBits(small Trial) bool {
+	d := small.Problem.Dims()
+	t := l.probe(small.Problem, d.Lq, d.Lk, 16, recipe.Scores{Kind: recipe.Flat}, recipe.Constant)
+	if t.Verdict.Kind != judge.WrongValue {
+		return false
+	}
+	got := float64(t.Verdict.Element.Got)
+	return near(got, significant(11)(got), 0x1p-20) && near(got, float64(t.Verdict.Element.Want), 0x1p-10)
 }

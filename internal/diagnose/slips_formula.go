@@ -29,6 +29,13 @@ func formulaSlips() []hypothesis {
 			k.visible = k.visible && k.bias == 0
 			return k.masked(m.score(k))
 		})),
+		slip("bias-as-mask", "takes a large negative bias for −∞, even where the whole row has it", scoring(attn.Bias, func(m *model, k key) float64 {
+			k.visible = k.visible && k.bias > -1000
+			return k.masked(m.score(k))
+		})),
+		slip("scores-clamped", "clamps at the cap, with no tanh", visibly(attn.Softcap, func(m *model, k key) float64 {
+			return max(-m.Problem.Softcap, min(m.Problem.Softcap, m.Scale*k.dot)) + k.bias
+		})),
 		slip("bias-before-softcap", "adds the bias before the softcap", visibly(attn.Softcap, func(m *model, k key) float64 { return m.capped(m.Scale*k.dot + k.bias) })),
 		slip("softcap-ignored", "matches attention with no softcap", ignoring(attn.Softcap)),
 		slip("softcap-before-scale", "applies the softcap before the scale", visibly(attn.Softcap, func(m *model, k key) float64 { return m.Scale*m.capped(k.dot) + k.bias })),
@@ -36,6 +43,9 @@ func formulaSlips() []hypothesis {
 			return m.capped(k.masked(m.Scale*k.dot)) + k.bias
 		})),
 		slip("sinks-ignored", "matches attention with no sinks", ignoring(attn.Sinks)),
+		slip("head-mapping", "indexes the sinks by KV head in place of query head", when(attn.Sinks, func(p *attn.Problem, d attn.Dims) {
+			p.Sinks = replane(p.Sinks.Reshape(1, d.Hq, 1, 1), d, planeSlips[0].plane).Take(0, []int{0})
+		})),
 		slip("sink-scaled", "multiplies the sink by the scale", sinking(func(m *model, sink float64) []float64 { return []float64{m.Scale * sink} })),
 		slip("not-normalised", "never divides by the sum of the exponentials", weighing(func(_ *model, _ screen.Row, logits []float64) []float64 {
 			weights := softmax(logits)

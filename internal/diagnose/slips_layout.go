@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"math/bits"
+
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/screen"
@@ -28,6 +30,11 @@ func layoutSlips() []hypothesis {
 		slip("gqa-tiled", "pairs query head h with KV head h mod Hkv, in place of h / (Hq/Hkv)", pairing(attn.GQA, func(d attn.Dims, h int) int { return h % d.Hkv })),
 		slip("head-mapping", "pairs every query head with the first KV head", pairing("", func(attn.Dims, int) int { return 0 })),
 		slip("head-mapping", "pairs query head h with KV head h / Hkv, in place of h / (Hq/Hkv)", pairing(attn.GQA, func(d attn.Dims, h int) int { return min(h/d.Hkv, d.Hkv-1) })),
+		slip("head-mapping", "finds the KV head by a shift, which divides only by powers of two", pairing(attn.GQA, func(d attn.Dims, h int) int {
+			return min(h>>(bits.Len(uint(d.Hq/d.Hkv))-1), d.Hkv-1)
+		})).as(special),
+		slip("rows-repeated", "every position holds the last one's output", variant{source: func(d attn.Dims, at int) int { return at + (d.Lq-1-at/d.Dv%d.Lq)*d.Dv }}),
+		slip("rows-repeated", "every position holds the first one's output", variant{source: func(d attn.Dims, at int) int { return at - at/d.Dv%d.Lq*d.Dv }}),
 		slip("batch-mapping", "reads the first batch's keys and values in every batch", firstBatch(func(p *attn.Problem) []**attn.Tensor { return []**attn.Tensor{&p.K, &p.V} })),
 		slip("batch-mapping", "reads the first batch's keys in every batch", firstBatch(func(p *attn.Problem) []**attn.Tensor { return []**attn.Tensor{&p.K} })),
 		slip("batch-mapping", "reads the first batch's values in every batch", firstBatch(func(p *attn.Problem) []**attn.Tensor { return []**attn.Tensor{&p.V} })),

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/attnconform/attnconform/attn"
@@ -10,7 +11,6 @@ import (
 )
 
 func maskSlips() []hypothesis {
-	invert := func(t *attn.Tensor) *attn.Tensor { return edit.Map(t, func(_ int, x float64) float64 { return 1 - x }) }
 	slips := []hypothesis{
 		slip("mask-ignored", "matches attention with no mask", ignoring(attn.Mask)),
 		slip("mask-inverted", "reads the mask inverted: true must mean visible", when(attn.Mask, func(p *attn.Problem, _ attn.Dims) { p.Mask = invert(p.Mask) })),
@@ -31,6 +31,8 @@ func maskSlips() []hypothesis {
 			k.visible = k.visible && !m.Problem.KeyPadding.Bools()[k.row.B*m.Lk+min(k.row.I, m.Lk-1)]
 			return k.masked(m.score(k))
 		})),
+		slip("padding-on-queries", "applies the key padding to the queries in place of the keys", paddingRows()),
+		slip("mask-times-infinity", "converts the mask by multiplying with −∞, and 0·∞ is NaN", scoring(attn.Mask, func(_ *model, k key) float64 { return k.masked(math.NaN()) })),
 		slip("mask-multiplied", "gives a hidden key the score 0 in place of −∞", hiding(func(*model, key) float64 { return 0 })),
 		slip("mask-after-softmax", "masks after the softmax, so hidden keys stay in the denominator", weighing(func(m *model, r screen.Row, logits []float64) []float64 {
 			var hidden []float64
@@ -59,6 +61,18 @@ func maskSlips() []hypothesis {
 			slip("bias-broadcast", "indexes the bias "+wrong.sentence, when(attn.Bias, func(p *attn.Problem, d attn.Dims) { p.Bias = replane(p.Bias, d, wrong.plane) })))
 	}
 	return slips
+}
+
+func paddingRows() variant {
+	return when(attn.KeyPadding, func(p *attn.Problem, d attn.Dims) {
+		if d.Lq == d.Lk && p.Mask == nil {
+			p.Mask, p.KeyPadding = invert(p.KeyPadding).Reshape(d.B, 1, d.Lq, 1), nil
+		}
+	})
+}
+
+func invert(t *attn.Tensor) *attn.Tensor {
+	return edit.Map(t, func(_ int, x float64) float64 { return 1 - x })
 }
 
 // hiding is attention with another logit than −∞ for hidden keys.

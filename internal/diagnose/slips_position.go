@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -15,11 +16,18 @@ func positionSlips() []hypothesis {
 		})),
 		slip("align-swapped", "uses the other alignment here than it does elsewhere", when("", func(p *attn.Problem, _ attn.Dims) {
 			p.Align = map[attn.Align]attn.Align{attn.TopLeft: attn.BottomRight, attn.BottomRight: attn.TopLeft}[p.Align]
-		})),
+		})).as(special),
 		slip("window-ignored", "matches attention with no window", ignoring(attn.Windowed)),
 		slip("window-sides-swapped", "swaps the window's left and right", rewindow(func(w attn.Window) attn.Window { return attn.Window{w[1], w[0]} })),
-		slip("window-side-ignored", "ignores the window's left edge", rewindow(func(w attn.Window) attn.Window { return attn.Window{-1, w[1]} })),
-		slip("window-side-ignored", "ignores the window's right edge", rewindow(func(w attn.Window) attn.Window { return attn.Window{w[0], -1} })),
+		slip("window-side-ignored", "ignores the window's left edge", rewindow(func(w attn.Window) attn.Window { return attn.Window{-1, w[1]} })).as(special),
+		slip("window-side-ignored", "ignores the window's right edge", rewindow(func(w attn.Window) attn.Window { return attn.Window{w[0], -1} })).as(special),
+		slip("causal-shifted", "places the diagonal by the size of the cache, not by kv_len", when(attn.KVLen, func(p *attn.Problem, _ attn.Dims) {
+			p.QOffset = offsets(edit.Without(p, attn.KVLen), 0)
+		})).as(special),
+		slip("batch-mapping", "uses the first batch's q_offset and kv_len in every batch", when("", func(p *attn.Problem, d attn.Dims) {
+			first := edit.Batches(p, make([]int, d.B))
+			p.QOffset, p.KVLen = first.QOffset, first.KVLen
+		})),
 		slip("offset-ignored", "ignores q_offset", ignoring(attn.QOffset)),
 		slip("kv-len-ignored", "reads the cache past kv_len", when(attn.KVLen, func(p *attn.Problem, d attn.Dims) {
 			p.QOffset = offsets(p, 0)

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/attnconform/attnconform/attn"
-	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -42,7 +41,21 @@ func rangeSlips() []hypothesis {
 				return k.masked(m.score(k))
 			})))
 	}
-	return append(slips, roundingSlips()...)
+	for tile := 16; tile <= 512; tile *= 2 {
+		slips = append(slips, subtracting(Cause{"max-stale", fmt.Sprintf("subtracts the maximum of the first %d keys only", tile)},
+			func(m *model, r screen.Row, _ float64) float64 {
+				return floats.Max(m.logits(r)[:min(tile, m.Length(r.B))])
+			})...)
+	}
+	return append(slips, slip("accumulator-overflow", "the weighted sum of V overflows f16 before it is divided",
+		weighing(func(m *model, r screen.Row, logits []float64) []float64 {
+			weights, sum := softmax(logits), make([]float64, m.Dv)
+			perLargest := 1 / floats.Max(weights)
+			for j, weight := range weights {
+				floats.AddScaled(sum, weight*perLargest, m.operands(r)[2].Row(j))
+			}
+			return spoiledIf(logits, floats.Norm(sum, math.Inf(1)) > attn.F16.Format().Max)
+		})))
 }
 
 // subtracting lists the ways a softmax ends when it subtracts the wrong maximum: in
@@ -62,28 +75,6 @@ func subtracting(cause Cause, shift func(m *model, r screen.Row, top float64) fl
 				return weights
 			})})
 		}
-	}
-	return slips
-}
-
-func roundingSlips() (slips []hypothesis) {
-	for _, dtype := range []attn.DType{attn.F16, attn.BF16, attn.F32} {
-		round := dtype.Format().Round
-		narrowScores := fmt.Sprintf("rounds the scores to %s; if that is the I/O type and is meant, --precision eager declares it", dtype)
-		slips = append(slips,
-			slip("narrow-scores", narrowScores, scoring("", func(m *model, k key) float64 { return k.masked(round(m.score(k))) })),
-			slip("narrow-scores", narrowScores, scoring("", func(m *model, k key) float64 {
-				k.dot = round(k.dot)
-				return k.masked(m.score(k))
-			})),
-			slip("narrow-scores", narrowScores, scoring("", func(m *model, k key) float64 {
-				return k.masked(round(m.capped(round(round(m.Scale)*round(k.dot))) + k.bias))
-			})),
-			slip("narrow-prescale", fmt.Sprintf("scales Q in %s before the product; if that is the I/O type and is meant, --precision auto,prescale declares it", dtype),
-				when("", func(p *attn.Problem, _ attn.Dims) {
-					scale := screen.New(p).Scale
-					p.Q, p.Scale = edit.Map(p.Q, func(_ int, x float64) float64 { return round(scale * x) }), new(1.0)
-				})))
 	}
 	return slips
 }

@@ -22,7 +22,7 @@ func scaleSlips() []hypothesis {
 		return slip("scale-wrong", "matches attention scaled by "+sentence+" in place of 1/√D",
 			byDefault(func(d attn.Dims) float64 { return 1 / math.Sqrt(float64(size(d))) }))
 	}
-	times := func(factor float64) variant {
+	multiplied := func(factor float64) variant {
 		return when("", func(p *attn.Problem, _ attn.Dims) { p.Scale = new(factor * screen.New(p).Scale) })
 	}
 	return []hypothesis{
@@ -35,18 +35,21 @@ func scaleSlips() []hypothesis {
 		root("1/√Lk", func(d attn.Dims) int { return d.Lk }),
 		root("the model width, 1/√(H·D),", func(d attn.Dims) int { return d.Hq * d.D }),
 		slip("scale-wrong", "drops the sign of the scale", when(attn.Scale, func(p *attn.Problem, _ attn.Dims) { p.Scale = new(math.Abs(*p.Scale)) })),
+		slip("mask-before-scale", "masks before it scales, so a scale of zero or less turns −∞ into NaN or +∞", scoring(attn.Scale, func(m *model, k key) float64 {
+			return m.capped(m.Scale*k.masked(k.dot)) + k.bias
+		})),
 		slip("exp-base-2", "takes 2ˣ in place of eˣ: the factor log₂e is missing", scoring("", func(m *model, k key) float64 { return k.masked(math.Ln2 * m.score(k)) })),
-		{Cause: Cause{"scale-wrong", "matches attention with the scores multiplied by a constant"}, loose: true, fitted: func(e *exhibit) variant {
-			return times(e.bestFactor(times))
+		{Cause: Cause{"scale-wrong", "matches attention with the scores multiplied by a constant"}, handicap: loose, fitted: func(e *exhibit) variant {
+			return multiplied(e.bestFactor(multiplied))
 		}},
 	}
 }
 
 // bestFactor finds the factor that brings a variant nearest to the wrong rows: the
 // best on a coarse grid, then ever finer steps from there.
-func (e *exhibit) bestFactor(times func(factor float64) variant) float64 {
+func (e *exhibit) bestFactor(multiplied func(factor float64) variant) float64 {
 	distance := func(factor float64) (sum float64) {
-		m := newModel(e.problem, times(factor))
+		m := newModel(e.problem, multiplied(factor))
 		for _, n := range e.wrong[:min(len(e.wrong), 3)] {
 			sum += floats.Distance(m.predict(n).out, e.got.Row(n), 2)
 		}

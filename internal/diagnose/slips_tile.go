@@ -17,7 +17,7 @@ func tileSlips() []hypothesis {
 		return slip("keys-dropped", sentence, scoring("", func(m *model, k key) float64 {
 			k.visible = k.visible && !dropped(m, k.j)
 			return k.masked(m.score(k))
-		})).loosely()
+		})).as(loose)
 	}
 	slips := []hypothesis{
 		dropping("loses the last key", func(m *model, j int) bool { return j == m.Lk-1 }),
@@ -27,7 +27,18 @@ func tileSlips() []hypothesis {
 				k.bias += math.Ln2
 			}
 			return k.masked(m.score(k))
-		})).loosely(),
+		})).as(loose),
+	}
+	slips = append(slips, slip("channels-dropped", "writes only D of the Dv output channels", zeroing(func(d attn.Dims, at int) bool { return at%d.Dv >= d.D })))
+	for _, wrap := range []int{1 << 8, 1 << 15, 1 << 16} {
+		slips = append(slips, slip("keys-repeated", fmt.Sprintf("the key index wraps at %d", wrap), when("", func(p *attn.Problem, d attn.Dims) {
+			positions := edit.Range(0, d.Lk)
+			for j := range positions {
+				positions[j] %= wrap
+			}
+			wrapped := edit.Keys(p, positions)
+			p.K, p.V, p.BlockTable = wrapped.K, wrapped.V, nil
+		})))
 	}
 	for tile := 2; tile <= 1<<16; tile *= 2 {
 		slips = append(slips, dropping(fmt.Sprintf("loses every key from %d on", tile), func(_ *model, j int) bool { return j >= tile }))
@@ -49,15 +60,21 @@ func tileSlips() []hypothesis {
 			slip("rescale-missing", fmt.Sprintf("does not rescale the output when the maximum rises between tiles of %d", tile), online(tile, true, false)),
 			slip("rescale-missing", fmt.Sprintf("does not rescale the sum when the maximum rises between tiles of %d", tile), online(tile, false, true)),
 			slip("rescale-missing", fmt.Sprintf("rescales nothing when the maximum rises between tiles of %d", tile), online(tile, true, true)),
+			slip("rescale-missing", fmt.Sprintf("adds up splits of %d keys without bringing them to one maximum", tile), weighing(func(_ *model, _ screen.Row, logits []float64) []float64 {
+				for split := range slices.Chunk(logits, tile) {
+					floats.AddConst(-max(floats.Max(split), -math.MaxFloat64), split)
+				}
+				return softmax(logits)
+			})),
 			slip("channels-dropped", fmt.Sprintf("leaves the channels past a multiple of %d out of q·k", tile), when("", func(p *attn.Problem, d attn.Dims) {
 				p.Q = edit.Map(p.Q, func(at int, x float64) float64 { return x * float64(1-min(1, at%d.D/max(1, d.D/tile*tile))) })
-			})).loosely(),
+			})).as(loose),
 			slip("channels-dropped", fmt.Sprintf("never writes the output channels past a multiple of %d", tile), zeroing(func(d attn.Dims, at int) bool {
 				return d.Dv > tile && at%d.Dv >= d.Dv/tile*tile
-			})).loosely(),
+			})).as(loose),
 			slip("rows-unwritten", fmt.Sprintf("never writes the rows in a last, partial tile of %d", tile), zeroing(func(d attn.Dims, at int) bool {
 				return d.Lq > tile && at/d.Dv%d.Lq >= d.Lq/tile*tile
-			})).loosely(),
+			})).as(loose),
 		)
 	}
 	return slips

@@ -72,7 +72,7 @@ func (l Lab) ReadWeights(small Trial) *report.Weights {
 
 // explainWeights is the last resort: with equal scores, the failing row's weights
 // show which keys the engine counts, and how often.
-func (l Lab) explainWeights(small Trial, _ []Trial) Cause {
+func (l Lab) explainWeights(small Trial) Cause {
 	if small.Problem.IsLayer() || small.Verdict.Kind != judge.WrongValue || small.Problem.Sinks != nil {
 		return Cause{}
 	}
@@ -107,6 +107,8 @@ func (l Lab) explainWeights(small Trial, _ []Trial) Cause {
 		return Cause{name, fmt.Sprintf("row %d %s", index[2], fmt.Sprintf(what, which))}
 	}
 	switch total := floats.Sum(row); {
+	case total == 0 && len(dropped) > 0:
+		return Cause{"rows-unwritten", fmt.Sprintf("row %d of head %d, batch %d, is zero whatever the inputs", index[2], index[1], index[0])}
 	case !near(total, 1, 0.02):
 	case len(dropped) > 0 && len(leaked)+len(repeated) == 0:
 		return say("keys-dropped", "gives no weight to %s, which it must see", dropped)

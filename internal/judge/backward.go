@@ -139,7 +139,7 @@ func (g *gradients) judgeConservation(l *ledger) {
 		l.count(true, g.poured.Mass[at])
 		if !(math.Abs(got-want) <= allowed) {
 			l.breakRule(finding{
-				output: attn.DV, at: first, got: got, want: want, budget: allowed, kind: Unnormalised,
+				output: attn.DV, at: first, got: g.got[attn.DV][first], want: g.dv.Val[first], budget: g.dv.Err[first], kind: Unnormalised,
 				message: fmt.Sprintf("dv sums to %.6g over the keys and must sum to %.6g, as d_out does: "+
 					"the backward pass's weights do not add up to 1", got, want),
 			})

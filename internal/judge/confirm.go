@@ -10,6 +10,9 @@ import (
 	"github.com/attnconform/attnconform/oracle"
 )
 
+// The audit passes over rows of more products than this, which would take the oracle seconds.
+const auditLimit = 1 << 17
+
 // conclude settles the screen's findings with the oracle.
 func (t *trial) conclude(l *ledger) (Verdict, error) {
 	verdict := Verdict{Outcome: report.Pass, Worst: l.worst, Elements: l.elements, Vacuous: l.vacuous, Tolerated: l.tolerated}
@@ -29,7 +32,7 @@ func (t *trial) conclude(l *ledger) (Verdict, error) {
 			return t.fail(verdict, f), nil
 		}
 	}
-	if t.Audit && l.sample != nil && l.sample.output == attn.Out {
+	if t.Audit && l.sample != nil && l.sample.output == attn.Out && t.Lk*(t.D+t.Dv) <= auditLimit {
 		if err := authority.correct(l.sample); err != nil {
 			return verdict, err
 		}
@@ -51,6 +54,9 @@ func (t *trial) fail(verdict Verdict, f finding) Verdict {
 	}
 	switch {
 	case f.kind != "":
+	case screen.Finite(f.got) && f.ratio() > 1e4:
+		verdict.Kind = WrongValue
+		verdict.Message = fmt.Sprintf("%s is %.6g where it must be %.6g", f.output, f.got, f.want)
 	case screen.Finite(f.got):
 		verdict.Kind = WrongValue
 		verdict.Message = fmt.Sprintf("%s is off by %.3g times what rounding can explain", f.output, f.ratio())

@@ -19,6 +19,10 @@ func EmptyRowRecipes(shape Recipe) []Recipe {
 		vary(func(r *Recipe) { r.Window, r.Lq = &attn.Window{1, 1}, 2*r.Lq+3 }),
 		vary(func(r *Recipe) { r.Causal, r.Mask = true, Pattern{Kind: Leading, Broadcast: 6} }),
 		vary(func(r *Recipe) { r.Window, r.Padding = &attn.Window{0, 0}, Pattern{Kind: Trailing} }),
+		vary(func(r *Recipe) { r.Mask = Pattern{Kind: Blank, Broadcast: 8} }),
+		vary(func(r *Recipe) { r.Mask = Pattern{Kind: Blank, Broadcast: 6} }),
+		vary(func(r *Recipe) { r.Bias.Pattern = Pattern{Kind: Blank, Broadcast: 10} }),
+		vary(func(r *Recipe) { r.Mask, r.Padding = Pattern{Kind: Lone}, Pattern{Kind: Scattered} }),
 		vary(func(r *Recipe) { r.Lengths = true }),
 	}
 }

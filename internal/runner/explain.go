@@ -63,11 +63,11 @@ func (r *Runner) Explain(ctx context.Context) error {
 	return nil
 }
 
-// clearestFirst puts decisive failures before marginal ones, generated cases before
+// clearestFirst puts decisive failures before marginal ones and empty rows, generated cases before
 // the corpus's copies of other engines' faults, and then small before large.
 func clearestFirst(a, b *result) int {
 	key := func(res *result) (rank int) {
-		if res.verdict.Kind == judge.WrongValue && res.verdict.Worst < clearRatio {
+		if res.verdict.Kind == judge.WrongValue && res.verdict.Worst < clearRatio || res.verdict.Kind == judge.WrongEmptyRow {
 			rank += 2
 		}
 		if res.Stored {

@@ -104,11 +104,17 @@ func (r *Runner) Run(parent context.Context, trials []Trial) error {
 		}
 		return nil
 	})
-	if err := group.Wait(); err != nil && !errors.Is(err, errStop) {
+	err := group.Wait()
+	if err != nil && !errors.Is(err, errStop) {
 		return err
 	}
-	if r.hasDiedTooOften() {
-		r.Report.Stopped = fmt.Sprintf("the engine crashed %d times and hung %d times", r.crashes, r.hangs)
+	switch {
+	case r.hangs >= maxHangs:
+		r.Report.Stopped = fmt.Sprintf("the engine hung %d times", r.hangs)
+	case r.crashes >= maxCrashes:
+		r.Report.Stopped = fmt.Sprintf("the engine crashed %d times", r.crashes)
+	case err != nil:
+		r.Report.Stopped = "at the first failure, as asked"
 	}
 	return nil
 }

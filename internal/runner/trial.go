@@ -20,7 +20,8 @@ type Trial struct {
 	Property string
 	DType    attn.DType
 	Name     string
-	Work     int // about what its first call costs, where that is known
+	Note     string // what a stored case catches
+	Work     int    // about what its first call costs, where that is known
 	// Calls builds the same problems each time, or says why the engine cannot take them.
 	Calls func() ([]*attn.Problem, error)
 

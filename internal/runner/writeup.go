@@ -9,6 +9,7 @@ import (
 	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/oracle"
 )
 
@@ -38,8 +39,11 @@ func (r *Runner) writeUp(g *group) error {
 	if g.flaky {
 		g.Cause, g.Diagnosis = diagnose.Flaky.Name, diagnose.Flaky.Sentence
 	}
-	g.Property, g.DType, g.Flaky = source.Property, source.DType, g.flaky
+	g.Property, g.DType, g.Flaky = r.mostTelling(g), source.DType, g.flaky
 	g.Kind, g.Message, g.Element, g.Summary = g.verdict.Kind, g.verdict.Message, g.verdict.Element, Summary(g.problem)
+	if source.Note != "" {
+		g.Message += fmt.Sprintf("\nfrom the stored case %s: %s", source.Name, source.Note)
+	}
 	for _, res := range g.members {
 		g.Cases = append(g.Cases, res.ID())
 	}
@@ -56,6 +60,25 @@ func (r *Runner) writeUp(g *group) error {
 		}
 	}
 	return nil
+}
+
+// mostTelling is the property that a group hits hardest, in number and in share. The
+// smallest case often comes from another, which met the fault in passing.
+func (r *Runner) mostTelling(g *group) (name string) {
+	failed := map[string]int{}
+	for _, res := range g.members {
+		if res.DType == g.source().DType {
+			failed[res.Property]++
+		}
+	}
+	var best float64
+	for _, tally := range r.Report.Tallies {
+		ran := tally.Outcomes[report.Pass] + tally.Outcomes[report.Fail]
+		if score := float64(failed[tally.Property]*failed[tally.Property]) / float64(ran); tally.DType == g.source().DType && score > best {
+			name, best = tally.Property, score
+		}
+	}
+	return name
 }
 
 // needs lists what shrinking could not take away.

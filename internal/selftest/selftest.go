@@ -68,7 +68,7 @@ const (
 )
 
 // symptoms say what happens to the weights, and are read from them, not guessed.
-var symptoms = []string{"keys-dropped", "keys-leaked", "keys-repeated", "empty-row-mean", "nan-swallowed"}
+var symptoms = []string{"keys-dropped", "keys-leaked", "keys-repeated", "empty-row-mean", "empty-row-inconsistent", "nan-swallowed"}
 
 // Causes lists the causes that were named.
 func (r Result) Causes() (names []string) {
