@@ -19,7 +19,7 @@ import (
 var sameKernels = []string{
 	"ATEN_CPU_CAPABILITY=avx2", "ONEDNN_MAX_CPU_ISA=AVX2", "MKL_CBWR=COMPATIBLE",
 	"NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR",
-	"XLA_FLAGS=--xla_cpu_max_isa=AVX2 --xla_cpu_multi_thread_eigen=false",
+	"XLA_FLAGS=--xla_cpu_max_isa=AVX2 --xla_cpu_multi_thread_eigen=false --xla_cpu_use_fusion_emitters=false",
 	"OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1",
 }
 

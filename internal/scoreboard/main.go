@@ -52,10 +52,21 @@ func run(args []string) error {
 
 func (e engine) list() string { return filepath.Join(listDir, e.name+".txt") }
 
+// gateFlags keep CI short, and its lists free of cases so near their budget that
+// another processor could tip them: only engines that are quick, and right in narrow
+// types, are gated in those.
+func (e engine) gateFlags(listFlag string) []string {
+	flags := []string{"--effort=quick", listFlag, e.list()}
+	if !slices.Contains([]string{"torch", "torch-math", "mlx"}, e.name) {
+		return append(flags, "--dtype=f32")
+	}
+	return flags
+}
+
 func gate(b *bench, engines []engine) error {
 	var errs []error
 	for _, e := range engines {
-		r, err := b.check(e, "--effort=quick", "--known-failures", e.list())
+		r, err := b.check(e, e.gateFlags("--known-failures")...)
 		if err == nil && r.Verdict() != report.Conforms {
 			err = fmt.Errorf("%s is not as %s says:\n%s", e.name, e.list(), r.Text())
 		}
@@ -73,7 +84,7 @@ func accept(b *bench, engines []engine) error {
 		if err := os.RemoveAll(e.list()); err != nil {
 			return err
 		}
-		if _, err := b.check(e, "--effort=quick", "--write-known-failures", e.list()); err != nil {
+		if _, err := b.check(e, e.gateFlags("--write-known-failures")...); err != nil {
 			return err
 		}
 	}

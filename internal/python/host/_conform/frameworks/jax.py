@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,13 +10,26 @@ from . import Framework
 from .numpy import FRAMEWORK as NUMPY
 
 
+def _compile_quickly() -> None:
+    """Most cases are tiny and run once, so on the CPU compiling is nearly all the time."""
+    if "XLA_FLAGS" not in os.environ and jax.__version_info__[:2] == (0, 10):
+        # XLA aborts on a flag that it does not know, hence the version.
+        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+    if jax.default_backend() == "cpu":
+        jax.config.update("jax_disable_most_optimizations", True)
+
+
 class Jax(Framework):
     has_strides = False
     has_autograd = True
     is_mutable = False
     compiles_each_shape = True
     device = None
-    engine_wants_x64 = jax.config.jax_enable_x64
+
+    def __init__(self) -> None:
+        self.engine_wants_x64 = jax.config.jax_enable_x64
+        if not os.environ.get("JAX_DISABLE_MOST_OPTIMIZATIONS"):
+            _compile_quickly()
 
     def use_device(self, device: str) -> None:
         platform, _, index = device.partition(":")
