@@ -22,6 +22,8 @@ import (
 // ProgramDir is an argument in [Config.Command] that stands for the copy of [Config.Program].
 const ProgramDir = "\x00program"
 
+const programFolder = "program"
+
 // Config says how to start an engine.
 type Config struct {
 	Command []string
@@ -130,7 +132,7 @@ func (e *Engine) unpack() error {
 	if e.config.Program == nil {
 		return nil
 	}
-	dir := filepath.Join(e.dir, "program")
+	dir := filepath.Join(e.dir, programFolder)
 	e.config.Command = slices.Clone(e.config.Command)
 	for i, arg := range e.config.Command {
 		if arg == ProgramDir {

@@ -4,13 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
 
 const (
 	maxMessage = 256 << 10 // bytes from the marker to the end of its line
-	tailLines  = 12
+	tailLines  = 20
 	tailWidth  = 240
 )
 
@@ -45,6 +46,7 @@ func (s *stream) read(messages chan<- []byte) {
 	scanner.Buffer(make([]byte, 64<<10), 2*maxMessage)
 	scanner.Split(scanBoundedLines)
 	var kept [][]byte
+	ownProgram := []byte(filepath.Join(s.dir, programFolder))
 	for scanner.Scan() {
 		switch line := scanner.Bytes(); {
 		case string(line) == clearLine:
@@ -56,6 +58,7 @@ func (s *stream) read(messages chan<- []byte) {
 			case messages <- bytes.Clone(line):
 			default: // one is waiting already, and only one was asked for
 			}
+		case bytes.Contains(line, ownProgram): // our frames of a stack dump would crowd out the engine's words
 		case len(line) > 0:
 			kept = append(kept[max(0, len(kept)+1-tailLines):], bytes.Clone(line[:min(len(line), 4*tailWidth)]))
 		}

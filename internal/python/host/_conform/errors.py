@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 import traceback
 from pathlib import Path
 
-_HOST = str(Path(__file__).parent)
+_PLUMBING = (str(Path(__file__).parent), importlib.__file__, "<frozen")
 _FRAMES_SHOWN = 4
-_PACKAGES = {"jaxlib": "jax", "sklearn": "scikit-learn", "flash_attn": "flash-attn"}
+_PACKAGES = {"jaxlib": "jax", "flash_attn": "flash-attn"}
 
 
 class UsageError(Exception):
@@ -35,6 +36,6 @@ def describe(error: BaseException) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((_HOST, "<frozen"))
+        if not frame.filename.startswith(_PLUMBING)
     ]
     return "".join(lines + traceback.format_list(frames[-_FRAMES_SHOWN:])).rstrip()
