@@ -14,6 +14,8 @@ import (
 	"text/template"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/report"
@@ -113,8 +115,10 @@ func (s *script) checkElement(f *report.Failure, layout attn.Layout) {
 	switch {
 	case f.Kind == judge.LostNaN: // anywhere in the row will do
 		index[len(index)-1], s.Condition = ":", "not np.isfinite(got)"
-	case f.Kind == judge.Unnormalised: // it is the sum over keys that is wrong
+	case f.Kind == judge.Unnormalised && f.Case.Expected[attn.DV] != nil: // only the sum over keys is certain
 		index[strings.IndexByte(string(cmp.Or(layout, attn.BHLD)), 'l')] = ":"
+		got, want := sumOverKeys(f.Case.Got[attn.DV], element.Index), sumOverKeys(f.Case.Expected[attn.DV], element.Index)
+		s.Want, s.Budget = floatLiteral(want), floatLiteral(math.Abs(got-want)/2)
 	case math.IsNaN(want):
 		s.Condition = "np.isnan(got)"
 	}
@@ -122,6 +126,10 @@ func (s *script) checkElement(f *report.Failure, layout attn.Layout) {
 	if slices.Contains(index, ":") {
 		s.Index += ".sum()"
 	}
+}
+
+func sumOverKeys(t *attn.Tensor, index []int) float64 {
+	return floats.Sum(t.Take(0, index[:1]).Take(1, index[1:2]).Take(3, index[3:]).Float64s())
 }
 
 // indexIn restates an element's BHLD index in the engine's layout.

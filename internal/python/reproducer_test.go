@@ -1,6 +1,7 @@
 package python_test
 
 import (
+	"math"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -61,12 +62,18 @@ func TestReproducerFailsUntilTheFaultIsFixed(t *testing.T) {
 	}
 	stateful := wrongValue(p, attn.Out, p.V.Float64s()[0], 0, 0, 0, 0)
 	stateful.Case.Before = []*attn.Problem{problem(attn.F64, attn.Options{})}
+	lostNaN := wrongValue(p, attn.Out, math.NaN(), 0, 0, 0, 0)
+	lostNaN.Kind = judge.LostNaN
+	inflated := wrongValue(withGradients(problem(attn.F32, attn.Options{})), attn.DV, 0, 0, 1, 0, 2)
+	inflated.Kind, inflated.Case.Got, inflated.Case.Expected = judge.Unnormalised, attn.Outputs{attn.DV: p.Q}, attn.Outputs{attn.DV: p.V}
 	for _, test := range []struct {
 		failure       *report.Failure
 		faulty, fixed string
 		says          string
 	}{
 		{stateful, "return calls[0]", "return v", "it should be"},
+		{lostNaN, "return v", "v[..., -1] = float('nan'); return v", "should be nan"},
+		{inflated, "return dict(dv=q)", "return dict(dv=v[:, :, ::-1])", "dv[0, 1, :, 2].sum()"},
 		{ofKind(judge.Refused), "raise ValueError('no')", "return v", "ValueError"},
 		{ofKind(judge.Crashed), "os._exit(0)", "return v", "with status 0"},
 		{ofKind(judge.TimedOut), "time.sleep(60)", "return v", "Timeout"},
@@ -74,11 +81,11 @@ func TestReproducerFailsUntilTheFaultIsFixed(t *testing.T) {
 		{ofKind(judge.ModifiedInput), "k += 1; return v", "return v", "changed k"},
 		{ofKind(judge.Unrepeatable), "return v + len(calls)", "return v", "different answers"},
 		{ofKind(judge.Accepted), "return v", "raise ValueError('no')", "should have refused"},
-		{ofKind(judge.WrongDropout), "return q", "return v", "judged wrong"},
+		{ofKind(judge.DropoutRate), "return q", "return v", "judged wrong"},
 	} {
 		t.Run(test.failure.Kind, func(t *testing.T) {
 			for body, shows := range map[string]bool{test.faulty: true, test.fixed: false} {
-				source := "import os, time\ncalls = []\ndef attention(q, k, v):\n    calls.append(v)\n    " + body
+				source := "import os, time\ncalls = []\ndef attention(q, k, v, d_out=None):\n    calls.append(v)\n    " + body
 				engine := mustStart(t, python.Config{Target: inFile(t, source), Timeout: time.Second})
 				output, err := reproduce(t, engine, test.failure, attn.BHLD)
 				if (err != nil) != shows || shows && !strings.Contains(output, test.says) {
