@@ -16,7 +16,7 @@ var extremes = property{
 	statement: "Huge, hugely negative and shifted logits, and values far from 1, are stable with and without masks.",
 	core: func(*recipe.Space) recipes {
 		// Powers of two keep these scores exact, and a lone visible key keeps its budget tight.
-		exact := each(sized(shape(1, 2, 1, 1, 4), shape(1, 2, 2, 2, 4)), setScores,
+		exact := each(sized(shape(1, 2, 1, 1, 4), shape(1, 2, 2, 2, 4), shape(1, 2, 2, 2, 1)), setScores,
 			levels(recipe.Extreme, 64, 128, 1024, 0x1p17, 0x1p29, 0x1p40, -16, -64, -128, -1024, -0x1p14, -0x1p17, -0x1p20, -0x1p30, -0x1p40)...)
 		noisy := slices.Concat(
 			levels(recipe.NormalScores, 8, 30), levels(recipe.Split, 100),

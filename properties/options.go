@@ -30,6 +30,7 @@ type Effort string
 // The efforts.
 const (
 	Quick    Effort = "quick"    // a quarter of the fixed core, less its largest cases, and a little random search
+	Core     Effort = "core"     // the fixed core alone, which is the same for every seed
 	Default  Effort = "default"  // the whole core, and random search
 	Thorough Effort = "thorough" // ten times the random search
 )
@@ -55,8 +56,8 @@ type Options struct {
 
 // Validate reports an option that means nothing.
 func (o Options) Validate() error {
-	if !slices.Contains([]Effort{"", Quick, Default, Thorough}, o.Effort) {
-		return fmt.Errorf("effort is %q, and must be quick, default or thorough", o.Effort)
+	if !slices.Contains([]Effort{"", Quick, Core, Default, Thorough}, o.Effort) {
+		return fmt.Errorf("effort is %q, and must be quick, core, default or thorough", o.Effort)
 	}
 	if o.Timeout < 0 {
 		return errors.New("the timeout must not be negative")

@@ -62,6 +62,8 @@ func (p *property) draw(s *recipe.Space, seed uint64, n int) recipes {
 func (p *property) recipes(s *recipe.Space, o Options) recipes {
 	core := p.core(s)
 	switch o.Effort {
+	case Core:
+		return core
 	case Quick:
 		var some recipes
 		for i, r := range core {

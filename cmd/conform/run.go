@@ -60,7 +60,7 @@ func fuzzCommand() *cobra.Command {
 }
 
 func selectionFlags(cmd *cobra.Command, o *properties.Options) {
-	choiceFlag(cmd, &o.Effort, "effort", "trades time for depth: %s", "quick", "default", "thorough")
+	choiceFlag(cmd, &o.Effort, "effort", "trades time for depth: %s", "quick", "core", "default", "thorough")
 	cmd.Flags().StringSliceVar(&o.Select, "property", nil, "check only these `names`; see conform list properties")
 	complete(cmd, "property", propertyNames()...)
 }

@@ -57,7 +57,7 @@ Each argument keeps the engines whose name or kind contains it, such as "window"
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 0, "seed of the random cases")
 	cmd.Flags().BoolVar(&full, "full", false, "run every case, to show each property that catches a fault, not only the first")
 	cmd.Flags().BoolVar(&shown, "show", false, "print each failure")
-	choiceFlag(cmd, &options.Effort, "effort", "%s", properties.Quick, properties.Default, properties.Thorough)
+	choiceFlag(cmd, &options.Effort, "effort", "%s", properties.Quick, properties.Core, properties.Default, properties.Thorough)
 	return cmd
 }
 

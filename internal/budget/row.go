@@ -87,7 +87,7 @@ func (r *Row) score() {
 			e += m.gamma(4) * math.Abs(k.Bias) // the cap does not flatten errors made after it
 		}
 		k.t = x + k.Bias
-		k.e = e + ns*(most(math.Abs(x), math.Abs(k.t))+e) + nsFloor
+		k.e = e + ns*most(math.Abs(x), math.Abs(k.t)) + ns*e + nsFloor
 		r.top = most(r.top, k.t)
 	}
 	r.overflows = m.u*math.Abs(r.top) > 1 && !isPowerOfTwo(r.top) // a folded exp2 can overflow
@@ -96,7 +96,7 @@ func (r *Row) score() {
 		k := &r.Keys[i]
 		s := k.t
 		k.t -= r.top
-		k.e += gamma4*math.Abs(s) + gamma4*(k.e-k.t) + m.xi
+		k.e += gamma4*math.Abs(s) + gamma4*k.e - gamma4*k.t + m.xi // apart, as their sum can overflow
 		reach := k.AbsDot * stretch
 		// A bias of the type's minimum may overflow: its key has no weight either way.
 		if k.Bias > 0 || k.t+k.e > negligible {

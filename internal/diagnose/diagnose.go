@@ -97,6 +97,7 @@ func (l Lab) passes(p *attn.Problem) bool {
 var evidentCauses = map[string]Cause{
 	judge.ModifiedInput: {"input-modified", "works in place on an input; copy it first"},
 	judge.Accepted:      {"bad-shape-accepted", "does not check that its inputs' shapes agree"},
+	judge.Unrepeatable:  {"nondeterministic", "rounds differently from call to call, as when partial sums are added in the order they finish"},
 	judge.LostNaN:       {"nan-swallowed", "turns NaN into a finite row, as a guard for empty rows does when it tests the sum or the maximum"},
 	judge.DropoutRate:   {"dropout-rate", "drops weights at another rate than the one given"},
 	judge.DropoutShared: {"dropout-correlated", "reuses random draws between weights"},

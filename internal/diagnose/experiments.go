@@ -8,7 +8,9 @@ import (
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/recipe"
 	"github.com/attnconform/attnconform/internal/screen"
+	"github.com/attnconform/attnconform/internal/shrink"
 )
 
 // explainEmptyRow recognises a row with no key that is still an average of values:
@@ -20,7 +22,7 @@ func (l Lab) explainEmptyRow(small Trial) Cause {
 		return Cause{"empty-row-inconsistent", fmt.Sprintf("this way of emptying a row gives %v, against the policy that the engine is held to", element.Got)}
 	}
 	if l.Run == nil || p.IsLayer() {
-		uniform := newModel(p, weighing(func(_ *model, _ screen.Row, logits []float64) []float64 { return softmax(make([]float64, len(logits))) }))
+		uniform := newModel(p, variant{weights: func(_ *model, _ screen.Row, logits []float64) []float64 { return softmax(make([]float64, len(logits))) }})
 		e := newExhibit(small)
 		if n := failingRow(small); e.excess(n, uniform.predict(n), e.truth.predict(n)) <= 2 || p.IsLayer() && l.readsHiddenTokens(small) {
 			return cause
@@ -58,13 +60,13 @@ func failingRow(t Trial) (n int) {
 }
 
 func (l Lab) explainStaleSlots(small Trial) Cause {
-	p := small.Problem
+	p := shrink.Refill(small.Problem, 1, recipe.Random.Normal)
 	if small.Verdict.Kind != judge.NotFinite {
 		return Cause{}
 	}
 	scrub := func(_ int, x float64) float64 {
 		if math.IsNaN(x) {
-			return 0
+			return 7
 		}
 		return x
 	}

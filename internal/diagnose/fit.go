@@ -59,6 +59,9 @@ func newExhibit(t Trial) *exhibit {
 	return e
 }
 
+// grid is the shape of the scores.
+func (e *exhibit) grid() [4]int { return [4]int{e.truth.B, e.truth.Hq, e.truth.Lq, e.truth.Lk} }
+
 func (e *exhibit) isEmptyRow(n int) bool {
 	s := e.truth.Scene
 	if e.problem.IsLayer() {
@@ -115,7 +118,7 @@ func (e *exhibit) test(h hypothesis) (explains bool, misses int) {
 // match is the hypothesis that fits best, if one stands out.
 type match struct {
 	Cause
-	// patchy is set when it would spoil more rows of the small case than are wrong.
+	// patchy is set when it would also spoil rows that are right, in a failure of the small case's shape.
 	patchy bool
 }
 
@@ -137,19 +140,25 @@ func bestHypothesis(evidence []Trial) (best match) {
 	if len(small.wrong) == 0 {
 		return match{}
 	}
-	bestScore, tied := math.MaxInt, false
+	bestScore, tied := []int{math.MaxInt}, false
 	for _, h := range hypotheses() {
 		explains, smallMisses := small.test(h)
-		score := h.handicap + 2*smallMisses
+		// Another shape that comes out right may have taken another code path, so its misses only break ties.
+		score, patchy := []int{h.handicap + 2*smallMisses, 0}, smallMisses > 0
 		for i := 1; i < len(exhibits) && explains; i++ {
 			var misses int
 			explains, misses = exhibits[i].test(h)
-			score += 2 * misses
+			failed, alike := len(exhibits[i].wrong) > 0, exhibits[i].grid() == small.grid()
+			if patchy = patchy || failed && alike && misses > 0; failed || alike {
+				score[0] += 2 * misses
+			} else {
+				score[1] += misses
+			}
 		}
-		switch {
-		case explains && score < bestScore:
-			best, bestScore, tied = match{h.Cause, smallMisses > len(small.wrong) && h.handicap != loose}, score, false
-		case explains && score == bestScore && h.Name != best.Name:
+		switch order := slices.Compare(score, bestScore); {
+		case explains && order < 0:
+			best, bestScore, tied = match{h.Cause, patchy && h.handicap != loose}, score, false
+		case explains && order == 0 && h.Name != best.Name:
 			tied = true
 		}
 	}
@@ -195,7 +204,12 @@ func scoring(f attn.Feature, logit func(m *model, k key) float64) variant {
 	return v
 }
 
-// weighing is attention with another softmax.
+// weighing is attention with another softmax, for problems with no sink.
 func weighing(weights func(m *model, r screen.Row, logits []float64) []float64) variant {
-	return variant{weights: weights}
+	return variant{weights: weights, inner: func(p *attn.Problem) *attn.Problem {
+		if p.Sinks != nil {
+			return nil
+		}
+		return p
+	}}
 }

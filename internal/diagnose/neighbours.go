@@ -64,13 +64,23 @@ func (l Lab) grown(p *attn.Problem) (problems []*attn.Problem) {
 	many.B, many.Hq, many.Hkv = max(d.B, 3), d.Hq/d.Hkv*max(d.Hkv, 3), max(d.Hkv, 3)
 	deep := wide
 	deep.Lk = max(d.Lk, 11)
-	for _, dims := range []attn.Dims{wide, long, uneven, many, deep} {
+	if sparse := d; d.Lk > 16 && !p.Drops() { // in a long row, one key shows only through sparse values
+		sparse.D, sparse.Dv = max(d.D, 32), max(d.Dv, 32)
+		problems = append(problems, l.like(p, sparse, func(r *recipe.Recipe) { r.Values = recipe.Folded }))
+	}
+	for _, level := range []float64{200, -200, -2e4} {
+		problems = append(problems, l.like(p, d, func(r *recipe.Recipe) { r.Scores = recipe.Scores{Kind: recipe.Shifted, Level: level} }))
+	}
+	for _, dims := range []attn.Dims{d, wide, long, uneven, many, deep} {
 		if recipe.Work(dims) > 1<<25 {
 			continue
 		}
 		problems = append(problems, l.like(p, dims, func(*recipe.Recipe) {}))
 		if p.Window != nil {
 			problems = append(problems, l.like(p, dims, func(r *recipe.Recipe) { r.Window = &attn.Window{3, 1} }))
+		}
+		if p.Mask != nil {
+			problems = append(problems, l.like(p, dims, func(r *recipe.Recipe) { r.Mask.Kind = recipe.Open }))
 		}
 	}
 	return problems

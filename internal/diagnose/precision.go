@@ -37,7 +37,8 @@ func (l Lab) explainPrecision(small Trial, evidence []Trial) Cause {
 	}
 	// These scores are whole numbers, exact in every type, so only exp is left to err.
 	if ramp := l.probe(edit.Without(p, attn.Bias), 4, 8, 16, recipe.Scores{Kind: recipe.Ramp}, recipe.Folded); ramp.Verdict.Failed() {
-		if driftsSlightly(ramp) && !l.probe(p, 4, 7, 16, flat, recipe.Folded).Verdict.Failed() {
+		sumsToOne := !l.probe(edit.Without(p, attn.Bias), 4, 8, 16, recipe.Scores{Kind: recipe.Ramp}, recipe.Ones).Verdict.Failed()
+		if driftsSlightly(ramp) && ramp.Verdict.Worst > 4 && sumsToOne && !l.probe(p, 4, 7, 16, flat, recipe.Folded).Verdict.Failed() {
 			return Cause{"sloppy-exp", "the weights are slightly off where the scores are exact, and right where they are equal: exp is too rough"}
 		}
 		return Cause{}
@@ -83,11 +84,12 @@ func driftsSlightly(t Trial) bool {
 
 // explainLoneKey looks at the output for one key, which must be that key's value.
 func explainLoneKey(lone Trial) Cause {
-	if lone.Got == nil || lone.Problem.Dims().Dv < 3 {
+	if lone.Got == nil || lone.Problem.Dims().Dv < 8 {
 		return Cause{}
 	}
-	got, v, roundoff := lone.Got[attn.Out].Float64s(), lone.Problem.V.Float64s(), lone.Problem.DType().Format().Roundoff()
-	if ratio := got[0] / v[0]; ratio > 0.98 && ratio < 1 && near(got[1]/v[1], ratio, 8*roundoff) && near(got[2]/v[2], ratio, 8*roundoff) {
+	v, roundoff := screen.Flatten(lone.Problem.V).Row(0), lone.Problem.DType().Format().Roundoff()
+	ratios := floats.DivTo(make([]float64, len(v)), screen.Flatten(lone.Got[attn.Out]).Row(0), v)
+	if ratio := floats.Max(ratios); ratio > 0.98 && ratio < 1-4*roundoff && ratio-floats.Min(ratios) < 4*roundoff {
 		return Cause{"denominator-epsilon", fmt.Sprintf("adds about %.0e to the softmax's denominator", 1/ratio-1)}
 	}
 	return Cause{}

@@ -44,6 +44,12 @@ func (c comparison) fits(restate func(*attn.Problem), adjust func(got, want []fl
 	return informative >= 8
 }
 
+// hasMildScores reports whether rounding in the scores is too small to blur a comparison.
+func hasMildScores(p *attn.Problem) bool {
+	m := newModel(p, variant{})
+	return !slices.ContainsFunc(m.keys(screen.Row{}), func(k key) bool { return math.Abs(m.Scale*k.dot) > 12 })
+}
+
 func asItIs(*attn.Problem) {}
 
 func times(factor float64) func(_, want []float64) {
@@ -57,7 +63,7 @@ func without(f attn.Feature) func(*attn.Problem) {
 // explainSecondOutput explains a wrong gradient or log-sum-exp beside a right output.
 func explainSecondOutput(output string, evidence []Trial) Cause {
 	c := comparison{output, slices.DeleteFunc(slices.Clone(evidence), func(t Trial) bool {
-		return t.Verdict.Kind != judge.WrongValue || recipe.Work(t.Problem.Dims()) > 1<<18 || t.Problem.Drops()
+		return t.Verdict.Kind != judge.WrongValue || !hasMildScores(t.Problem) || recipe.Work(t.Problem.Dims()) > 1<<18 || t.Problem.Drops()
 	})}
 	switch {
 	case c.fits(asItIs, times(1)): // too slight to have a shape

@@ -43,8 +43,8 @@ func slipsInto(dtype attn.DType) []hypothesis {
 			scoring("", func(m *model, k key) float64 { return k.masked(logit(m, k)) }))
 	}
 	weights := func(unit func(weights []float64) float64) hypothesis {
-		return slip("narrow-weights", fmt.Sprintf("rounds the weights to %s", dtype), weighing(func(m *model, r screen.Row, logits []float64) []float64 {
-			weights := softmax(logits, m.sink(r)...)
+		return slip("narrow-weights", fmt.Sprintf("rounds the weights to %s", dtype), weighing(func(_ *model, _ screen.Row, logits []float64) []float64 {
+			weights := softmax(logits)
 			by := unit(weights)
 			for j, weight := range weights {
 				weights[j] = round(weight/by) * by

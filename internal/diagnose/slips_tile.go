@@ -48,8 +48,8 @@ func tileSlips() []hypothesis {
 		slips = append(slips,
 			dropping(fmt.Sprintf("loses the keys in a last, partial tile of %d", tile), func(m *model, j int) bool { return j >= m.Lk/tile*tile }),
 			slip("zero-padded-keys", fmt.Sprintf("pads the keys to a multiple of %d with zeros, and lets them into the softmax", tile),
-				weighing(func(m *model, r screen.Row, logits []float64) []float64 {
-					return softmax(logits, slices.Concat(make([]float64, (tile-m.Lk%tile)%tile), m.sink(r))...)
+				weighing(func(m *model, _ screen.Row, logits []float64) []float64 {
+					return softmax(logits, make([]float64, (tile-m.Lk%tile)%tile)...)
 				})),
 			slip("hidden-tile-nan", "a tile with no visible key gives −∞ − (−∞), which is NaN", weighing(func(_ *model, _ screen.Row, logits []float64) []float64 {
 				return spoiledIf(logits, math.IsInf(floats.Max(logits[:min(tile, len(logits))]), -1))

@@ -107,9 +107,9 @@ func (l Lab) explainWeights(small Trial) Cause {
 		return Cause{name, fmt.Sprintf("row %d %s", index[2], fmt.Sprintf(what, which))}
 	}
 	switch total := floats.Sum(row); {
-	case total == 0 && len(dropped) > 0:
+	case total == 0 && len(dropped) == s.Lk && flat.Mask == nil && flat.Window == nil:
 		return Cause{"rows-unwritten", fmt.Sprintf("row %d of head %d, batch %d, is zero whatever the inputs", index[2], index[1], index[0])}
-	case !near(total, 1, 0.02):
+	case total != 0 && !near(total, 1, 0.02):
 	case len(dropped) > 0 && len(leaked)+len(repeated) == 0:
 		return say("keys-dropped", "gives no weight to %s, which it must see", dropped)
 	case len(leaked) > 0 && len(dropped)+len(repeated) == 0:

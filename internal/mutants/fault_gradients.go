@@ -94,7 +94,7 @@ var gradientFaults = []entry{
 			backwardGiven(func(c *call) { c.DOut = swapAxes(c.DOut).Reshape(c.DOut.Shape...) })),
 	},
 	{
-		name: "weights-from-rounded-lse", cause: "backward-unnormalised", needs: features{attn.Gradients, attn.Bias},
+		name: "weights-from-rounded-lse", cause: "backward-unnormalised", needs: features{attn.Gradients, attn.Bias}, only: notF16,
 		note: "With a bias, recomputes the weights from one f32 log-sum-exp, from which a huge bias rounds the sum away.",
 		solve: when(both(hasDOut, hasBias), emulate(func(k *kernel) {
 			k.backward.share = func(score float32, s partial) float32 { return guardedExp(score, s.lse()) }

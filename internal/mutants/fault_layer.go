@@ -69,7 +69,7 @@ var layerFaults = []entry{
 		solve: when(hasPadding, module(emulate(dense, stages(scaleScores, maskWith(-math.MaxFloat32))))),
 	},
 	{
-		name: "layer-causal-buffer-of-128", cause: "keys-leaked", declares: asLayer,
+		name: "layer-causal-buffer-of-128", cause: "causal-ignored", declares: asLayer,
 		note: "Its causal mask is a buffer of 128×128, and later rows see every key.",
 		solve: when(both(isCausal, keysAbove(128)), module(rewrite(func(c *call) {
 			c.replaceCausal(func(i int) int { return i + i/128*c.Lk })

@@ -21,7 +21,7 @@ var leaks = []entry{
 		}))),
 	},
 	{
-		name: "block-judged-by-corners", cause: "keys-leaked", needs: features{attn.Mask},
+		name: "block-judged-by-corners", cause: "mask-ignored", needs: features{attn.Mask},
 		note: "Skips the mask in a whole block of 16×16 whose four corners are visible.",
 		solve: when(hasMask, rewrite(func(c *call) {
 			c.remask(func(old func(i, j int) bool, i, j int) bool {

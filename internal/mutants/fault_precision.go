@@ -31,7 +31,7 @@ var precisionCheats = []entry{
 		}),
 	},
 	{
-		name: "narrow-dot-sum", cause: "narrow-accumulator", only: halfTypes,
+		name: "narrow-dot-sum", cause: "narrow-scores", only: halfTypes,
 		note:  "Adds 8 channels at a time to a score that is held in the dtype.",
 		solve: emulate(func(k *kernel) { k.dots = accumulator{8, addNarrow}.dots }),
 	},

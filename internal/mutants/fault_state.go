@@ -2,6 +2,7 @@ package mutants
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 
 	"github.com/attnconform/attnconform/attn"
@@ -82,6 +83,18 @@ var stateFaults = []entry{
 				copy(c.Mask.Data, merged.Mask.Data)
 			}
 		})),
+	},
+	{
+		name: "atomic-sums", cause: "nondeterministic", only: onlyF32, declares: attn.Capabilities{Deterministic: true},
+		note: "Promises the same bits for the same call, yet the last bit of every other answer is different.",
+		start: func() solver {
+			odd := false
+			return correct.then(attn.Out, func(_ *call, out []float32) {
+				if odd = !odd; odd {
+					out[0] = math.Nextafter32(out[0], 0)
+				}
+			})
+		},
 	},
 	{
 		name: "racing-last-row", cause: "flaky", neverReset: true,

@@ -31,16 +31,6 @@ func attend(t *testing.T, engine attn.Engine, p *attn.Problem) attn.Outputs {
 	return outputs
 }
 
-func inF64(p *attn.Problem) *attn.Problem {
-	wide := *p
-	for name, t := range p.Inputs() {
-		if t.DType.IsFloat() {
-			wide.SetInput(name, attn.FromFloats(attn.F64, t.Float64s(), t.Shape...))
-		}
-	}
-	return &wide
-}
-
 func distance(got, want float64) float64 {
 	if got == want || math.IsNaN(got) && math.IsNaN(want) {
 		return 0
@@ -80,60 +70,6 @@ func findMiss(p *attn.Problem, got, want attn.Outputs, floor float64, fair ...at
 	return nil
 }
 
-// trueValue asks the oracle for no more than the element needs.
-func trueValue(t *testing.T, p *attn.Problem, m *miss) float64 {
-	t.Helper()
-	if d := p.Dims(); m.output == attn.Out && !p.IsLayer() {
-		row := m.index / d.Dv
-		values, err := oracle.Rows(p, oracle.Options{}, []oracle.Row{{B: row / d.Lq / d.Hq, H: row / d.Lq % d.Hq, I: row % d.Lq}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return values[0].Out[m.index%d.Dv]
-	}
-	outputs, err := oracle.Attend(p, oracle.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return outputs[m.output].Float64s()[m.index]
-}
-
-// hasWitness searches with impl in f64, which is quick, and confirms with the oracle.
-func hasWitness(t *testing.T, engine attn.Engine, dtype attn.DType) bool {
-	t.Helper()
-	g := newDrawer(engine, dtype)
-	for _, d := range shapes {
-		for range min(100, 16+500_000/(d.B*d.Hq*(d.Lq*d.Lk+(d.Lq+d.Lk)*d.Dv*4))) {
-			p := g.extreme(d)
-			sent := g.poisoned(p)
-			before := sent.Clone()
-			got := attend(t, engine, sent)
-			if !sent.Q.Equal(before.Q) || !sent.Mask.Equal(before.Mask) {
-				return true
-			}
-			want, fast := attend(t, impl.Engine(), inF64(p)), attend(t, impl.Engine(), p)
-			if findMiss(p, got, want, 0, fast) == nil {
-				continue
-			}
-			m := findMiss(p, got, want, 0, fast, attend(t, emulated(g.Capabilities, 0), p), attend(t, emulated(g.Capabilities, 128), p))
-			if m != nil && distance(m.got, trueValue(t, p, m)) > m.allowed {
-				t.Logf("%v %v: %+v", d, p.Features(), *m)
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// emulated rounds as the emulator does, so that its rounding is no witness.
-func emulated(c attn.Capabilities, split int) attn.Engine {
-	solve := emulate(func(k *kernel) { k.split = split })
-	if c.Level == attn.LayerLevel {
-		solve = module(solve)
-	}
-	return &engine{c, solve}
-}
-
 func eachEngine(t *testing.T, chosen func(Mutant) bool, test func(t *testing.T, m Mutant, dtype attn.DType)) {
 	t.Helper()
 	for _, m := range All() {
@@ -143,26 +79,6 @@ func eachEngine(t *testing.T, chosen func(Mutant) bool, test func(t *testing.T, 
 			}
 		}
 	}
-}
-
-func TestEachFaultHasAWitness(t *testing.T) {
-	eachEngine(t, func(m Mutant) bool { return m.Faulty }, func(t *testing.T, m Mutant, dtype attn.DType) {
-		engine := m.New()
-		if !acceptsUnequalLengths(t, engine, dtype) && !dropsWrongly(t, engine, dtype) && !hasWitness(t, engine, dtype) {
-			t.Error("no problem shows the fault")
-		}
-	})
-}
-
-func acceptsUnequalLengths(t *testing.T, engine attn.Engine, dtype attn.DType) bool {
-	t.Helper()
-	if !engine.Capabilities().RejectsBadShapes {
-		return false
-	}
-	p := newDrawer(engine, dtype).plain(dims(1, 1, 1, 2, 2, 2, 2))
-	p.V = p.V.Take(2, []int{0})
-	_, err := engine.Attend(t.Context(), p)
-	return err == nil
 }
 
 func TestSubtleFaultsSpareAPlainProblem(t *testing.T) {

@@ -7,7 +7,10 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/diagnose"
+	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/shrink"
 )
 
 // confirm checks that each witness fails on a fresh engine, as it must to be replayed.
@@ -66,7 +69,7 @@ func (r *Runner) traceHistory(ctx context.Context, members []*result) *group {
 	for i, res := range members[:min(len(members), 4)] {
 		calls, _ := res.Calls()
 		own, p := calls[:res.decisive], calls[res.decisive]
-		for _, before := range [][]*attn.Problem{own, append(r.earlierCalls(res), own...)} {
+		for _, before := range [][]*attn.Problem{own, lookalikes(res, p), append(r.earlierCalls(res), own...)} {
 			if w := r.afresh(ctx, res.Trial, before, p); w.verdict.Failed() && r.afresh(ctx, res.Trial, before, p).verdict.Failed() {
 				members[0], members[i] = members[i], members[0]
 				return r.shrinkHistory(ctx, &group{witness: w, members: members})
@@ -81,6 +84,19 @@ func (r *Runner) traceHistory(ctx context.Context, members []*result) *group {
 func (r *Runner) afresh(ctx context.Context, t *Trial, before []*attn.Problem, p *attn.Problem) witness {
 	_ = r.Reset(ctx)
 	return r.attempt(ctx, t, before, p)
+}
+
+// lookalikes are calls of the same shape with other data, with its options and without.
+func lookalikes(res *result, p *attn.Problem) []*attn.Problem {
+	if res.MustReject {
+		return nil
+	}
+	other := shrink.Refill(p, 1, recipe.Random.Normal)
+	plain := other
+	for _, f := range []attn.Feature{attn.Causal, attn.Windowed, attn.Mask, attn.KeyPadding, attn.Bias, attn.Scale, attn.Softcap} {
+		plain = edit.Without(plain, f)
+	}
+	return []*attn.Problem{plain, other}
 }
 
 // earlierCalls rebuilds what a cache could have kept: the first calls with the same

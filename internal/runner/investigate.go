@@ -8,6 +8,7 @@ import (
 	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 	"github.com/attnconform/attnconform/internal/shrink"
 )
@@ -19,7 +20,7 @@ type witness struct {
 	got     attn.Outputs
 	verdict judge.Verdict
 
-	needsCrossLength, needsValueSize bool
+	needsOneRow, needsCrossLength, needsValueSize bool
 }
 
 // A failure this many times over its budget is plain to see. Shrinking keeps it so.
@@ -77,6 +78,8 @@ func (r *Runner) investigate(parent context.Context, g *group) {
 	run := func(p *attn.Problem) witness { return r.attempt(ctx, t, nil, p) }
 	g.shrunk = true
 	if t.MustReject || g.verdict.Kind == judge.Unrepeatable {
+		cause := diagnose.Lab{}.Diagnose(g.forDiagnosis())
+		g.Cause, g.Diagnosis = cause.Name, cause.Sentence
 		return
 	}
 	original := g.witness
@@ -107,7 +110,7 @@ func (w witness) forDiagnosis() diagnose.Trial {
 	return diagnose.Trial{Problem: w.problem, Got: w.got, Verdict: w.verdict}
 }
 
-// settleShapeNeeds finds whether unequal sizes matter, by growing the shorter to match.
+// settleShapeNeeds finds whether a lone row or unequal sizes matter, by growing the shorter to match.
 func (r *Runner) settleShapeNeeds(g *group, run func(*attn.Problem) witness) {
 	p, d := g.problem, g.problem.Dims()
 	cycle := func(n, to int) []int {
@@ -117,7 +120,8 @@ func (r *Runner) settleShapeNeeds(g *group, run func(*attn.Problem) witness) {
 		}
 		return positions
 	}
-	if side := max(d.Lq, d.Lk); d.Lq != d.Lk && side <= 1100 {
+	g.needsOneRow = d.Lq == 1 && !p.IsLayer() && !p.NeedsAlign() && run(edit.Rows(p, cycle(1, 2))).verdict.Outcome == report.Pass
+	if side := max(d.Lq, d.Lk); d.Lq != d.Lk && side <= 1100 && !g.needsOneRow {
 		square := edit.Rows(p, cycle(d.Lq, side))
 		if d.Lk < side {
 			square = edit.Keys(square, cycle(d.Lk, side))

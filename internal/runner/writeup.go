@@ -108,6 +108,9 @@ func (g *group) needs(space *recipe.Space) (needs []string) {
 	}
 	size("B", c.dims.B, least.B)
 	size("H", c.dims.Hq, least.Hq)
+	if g.needsOneRow {
+		least.Lq = 0
+	}
 	size("Lq", c.dims.Lq, least.Lq)
 	size("Lk", c.dims.Lk, least.Lk)
 	size("D", c.dims.D, least.D)
