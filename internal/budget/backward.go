@@ -78,6 +78,14 @@ func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
 // rounded to the I/O type on the way. Fused kernels keep it there between tiles.
 func (m *Model) NarrowSums(tiles int) int { return min(1, m.np)*tiles + m.pre }
 
+// GradientMax is the largest intermediate gradient that the engine can hold.
+func (m *Model) GradientMax() float64 {
+	if m.np > 0 {
+		return min(m.io.Max, m.acc.Max)
+	}
+	return m.ScoreMax()
+}
+
 // Calm reports whether the row's scores are accurate until the bias is added.
 func (r *Row) Calm() bool {
 	m := r.Model

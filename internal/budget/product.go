@@ -44,6 +44,9 @@ func (m *Model) Round(s Sums, terms, narrow int) {
 	underflow := float64(2*terms+1)*m.eta + float64(narrow)*m.etaW
 	for i, value := range s.Val {
 		s.Err[i] = m.Finish(value, s.Err[i]+relative*(s.Mass[i]+s.Err[i])+underflow)
+		if s.Mass[i] > m.acc.Max {
+			s.Err[i] = math.Inf(1) // the terms may overflow before they cancel
+		}
 	}
 }
 

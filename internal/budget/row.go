@@ -99,7 +99,7 @@ func (r *Row) score() {
 		k.e += gamma4*math.Abs(s) + gamma4*k.e - gamma4*k.t + m.xi // apart, as their sum can overflow
 		reach := k.AbsDot * stretch
 		// A bias of the type's minimum may overflow: its key has no weight either way.
-		if k.Bias > 0 || k.t+k.e > negligible {
+		if !(k.Bias <= 0 && k.t+k.e <= negligible) {
 			reach += math.Abs(k.Bias)
 		}
 		r.overflows = r.overflows || !(reach <= limit)

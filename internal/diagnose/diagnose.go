@@ -66,6 +66,8 @@ func (l Lab) Diagnose(small Trial, others ...Trial) Cause {
 		return t.Got == nil || !screen.IsFinite(t.Problem.K) || !screen.IsFinite(t.Problem.V)
 	})
 	switch output := small.Verdict.Element.Output; {
+	case l.isEager(small, evidence):
+		return narrowScores(p.DType())
 	case output != attn.Out:
 		return explainSecondOutput(output, evidence)
 	case p.Dropout > 0:

@@ -18,6 +18,9 @@ import (
 func (l Lab) explainEmptyRow(small Trial) Cause {
 	cause := Cause{"empty-row-mean", "a row that sees no key averages the hidden values, as it does when a finite value stands in for −∞"}
 	element, p := small.Verdict.Element, small.Problem
+	if l.Space != nil && l.Space.Supports(attn.Causal, attn.KeyPadding) {
+		cause.Sentence += "; so under causal, a left-padded row can read the future"
+	}
 	if math.IsNaN(float64(element.Got)) || element.Got == 0 {
 		return Cause{"empty-row-inconsistent", fmt.Sprintf("this way of emptying a row gives %v, against the policy that the engine is held to", element.Got)}
 	}

@@ -51,10 +51,22 @@ func (l Lab) explainPrecision(small Trial, evidence []Trial) Cause {
 	return Cause{}
 }
 
+// isEager recognises unfused attention in a half type, whose small errors could pass
+// for many things. Its mark is that lifting every score alike moves the weights.
+func (l Lab) isEager(small Trial, evidence []Trial) bool {
+	p := edit.Without(edit.Without(small.Problem, attn.Softcap), attn.Dropout)
+	if l.Run == nil || p.DType().Size() != 2 || small.Verdict.Kind == judge.WrongEmptyRow || !l.passesUnder("eager", evidence) {
+		return false
+	}
+	lifted := l.probe(p, 8, 8, 16, recipe.Scores{Kind: recipe.Shifted, Level: 40}, recipe.Folded)
+	level := l.probe(p, 8, 8, 16, recipe.Scores{}, recipe.Folded)
+	return lifted.Verdict.Kind == judge.WrongValue && lifted.Verdict.Worst > 2*max(1, level.Verdict.Worst)
+}
+
 // probe runs a small problem with the options and heads of p.
 func (l Lab) probe(p *attn.Problem, lq, lk, d int, scores recipe.Scores, values recipe.Values) Trial {
 	dims := attn.Dims{B: 1, Hq: p.Dims().Hq, Hkv: p.Dims().Hkv, Lq: lq, Lk: lk, D: d, Dv: d}
-	like := l.like(p, dims, func(r *recipe.Recipe) { r.Scores, r.Values = scores, values })
+	like := l.like(p, dims, func(r *recipe.Recipe) { r.Scores, r.Values, r.Weights = scores, values, "" })
 	if like == nil {
 		return Trial{}
 	}

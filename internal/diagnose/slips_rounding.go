@@ -13,6 +13,10 @@ import (
 
 var tf32 = Cause{"tf32", "multiplies in tf32, with 11 significant bits; --precision auto,tf32 declares that"}
 
+func narrowScores(dtype attn.DType) Cause {
+	return Cause{"narrow-scores", fmt.Sprintf("holds the scores in %s, as unfused attention in that type does; if that is meant, --precision eager declares it", dtype)}
+}
+
 func significant(bits int) func(float64) float64 {
 	return attn.Format{Bits: bits, Max: math.MaxFloat64}.Round
 }
@@ -39,8 +43,7 @@ func roundingSlips() []hypothesis {
 func slipsInto(dtype attn.DType) []hypothesis {
 	round := dtype.Format().Round
 	scores := func(logit func(m *model, k key) float64) hypothesis {
-		return slip("narrow-scores", fmt.Sprintf("holds the scores in %s; if that is meant, and is the I/O type, --precision eager declares it", dtype),
-			scoring("", func(m *model, k key) float64 { return k.masked(logit(m, k)) }))
+		return hypothesis{Cause: narrowScores(dtype), variant: scoring("", func(m *model, k key) float64 { return k.masked(logit(m, k)) })}
 	}
 	weights := func(unit func(weights []float64) float64) hypothesis {
 		return slip("narrow-weights", fmt.Sprintf("rounds the weights to %s", dtype), weighing(func(_ *model, _ screen.Row, logits []float64) []float64 {

@@ -40,7 +40,10 @@ func (t *trial) newGradients() *gradients {
 }
 
 func (g *gradients) addRow(h *head, r screen.Row) {
-	g.undefined = g.undefined || h.fragile || h.isEmpty() && g.EmptyRows != attn.EmptyZero
+	// dO·v is computed for hidden keys too, and 0·∞ is NaN.
+	overflows := !(2*absDot(g.dOut.Row(g.Index(r)), h.maxV)*max(1, math.Abs(g.Scale)) <= g.Model.GradientMax())
+	g.conserves = g.conserves && !overflows
+	g.undefined = g.undefined || overflows || h.fragile || h.isEmpty() && g.EmptyRows != attn.EmptyZero
 	if h.isEmpty() {
 		return
 	}

@@ -2,6 +2,7 @@ package screen
 
 import (
 	"math"
+	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 )
@@ -105,11 +106,15 @@ func IsFinite(t *attn.Tensor) bool {
 	return true
 }
 
-// HasNonFinite reports whether q, k, v, x or a weight holds NaN or an infinity.
-// Cache slots past the length do not count.
+// HasNonFinite reports whether an operand holds NaN or an infinity. Cache slots past
+// the length do not count, nor does −∞ in a bias or a sink.
 func (s *Scene) HasNonFinite() bool {
 	p := s.Problem
 	if !IsFinite(p.Q) || !IsFinite(p.X) || !IsFinite(p.WQKV) || !IsFinite(p.WOut) {
+		return true
+	}
+	poison := func(x float64) bool { return !(x <= math.MaxFloat64) }
+	if slices.ContainsFunc(s.bias, poison) || p.Sinks != nil && slices.ContainsFunc(p.Sinks.Float64s(), poison) {
 		return true
 	}
 	if IsFinite(p.K) && IsFinite(p.V) {
