@@ -87,5 +87,8 @@ func (b *bench) check(e engine, flags ...string) (*report.Report, error) {
 	}
 	log.Printf("%-16s %5d pass %4d known %4d fail  %3.0f s",
 		e.name, r.Count(report.Pass), r.Count(report.Known), r.Count(report.Fail), time.Since(began).Seconds())
+	for _, f := range r.Failures {
+		log.Printf("    %4d %s %s: %s  %s", len(f.Cases), f.DType, f.Kind, f.Summary, f.Cause)
+	}
 	return r, nil
 }

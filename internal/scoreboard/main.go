@@ -3,7 +3,7 @@
 //
 //	go run ./internal/scoreboard gate [ENGINE]...    hold each engine to its known failures
 //	go run ./internal/scoreboard accept [ENGINE]...  write those lists afresh
-//	go run ./internal/scoreboard page                write the tables of docs/engines.md
+//	go run ./internal/scoreboard page [ENGINE]...    write their rows of docs/engines.md
 package main
 
 import (
@@ -28,8 +28,8 @@ func main() {
 
 func run(args []string) error {
 	actions := map[string]func(*bench, []engine) error{"gate": gate, "accept": accept, "page": writePage}
-	if len(args) == 0 || actions[args[0]] == nil || args[0] == "page" && len(args) > 1 {
-		return errors.New("usage: scoreboard gate [ENGINE]... | accept [ENGINE]... | page")
+	if len(args) == 0 || actions[args[0]] == nil {
+		return errors.New("usage: scoreboard gate|accept|page [ENGINE]...")
 	}
 	dir, err := os.MkdirTemp("", "scoreboard-")
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,14 +18,14 @@ const (
 	pageEnd   = "<!-- end of scoreboard -->\n"
 )
 
-// writePage replaces the marked part of the page, and keeps the prose around it.
+// writePage replaces the engines' rows in the marked part of the page, and keeps the rest.
 func writePage(b *bench, engines []engine) error {
 	page, err := os.ReadFile(pagePath)
 	if err != nil {
 		return err
 	}
 	head, rest, _ := strings.Cut(string(page), pageBegin)
-	_, foot, marked := strings.Cut(rest, pageEnd)
+	old, foot, marked := strings.Cut(rest, pageEnd)
 	if !marked {
 		return fmt.Errorf("%s lacks %q and %q", pagePath, pageBegin, pageEnd)
 	}
@@ -32,7 +33,11 @@ func writePage(b *bench, engines []engine) error {
 		"| Engine | Version | Types | Pass | Fail | Inconclusive | Not run | Failed cases, by property |\n",
 		"|---|---|---|--:|--:|--:|--:|---|\n",
 	}
-	for _, e := range engines {
+	for _, e := range b.engines() {
+		if !slices.ContainsFunc(engines, func(chosen engine) bool { return chosen.name == e.name }) {
+			table = append(table, regexp.MustCompile("(?m)^\\| `"+e.name+"` .*\n").FindString(old))
+			continue
+		}
 		r, err := b.check(e)
 		if err != nil {
 			return err

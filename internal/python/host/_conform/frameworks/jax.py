@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,12 +20,20 @@ def _compile_quickly() -> None:
         jax.config.update("jax_disable_most_optimizations", True)
 
 
+def _bound_compiled_code() -> None:
+    """Each cached kernel holds memory maps, and XLA fails at Linux's limit of 65,530."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 30_000:
+        jax.clear_caches()
+
+
 class Jax(Framework):
     has_strides = False
     has_autograd = True
     is_mutable = False
     compiles_each_shape = True
     device = None
+    calls = 0
 
     def __init__(self) -> None:
         self.engine_wants_x64 = jax.config.jax_enable_x64
@@ -36,6 +45,9 @@ class Jax(Framework):
         self.device = jax.devices(platform)[int(index or 0)]
 
     def begin(self, dtype: str) -> None:
+        self.calls += 1
+        if self.calls % 32 == 0:
+            _bound_compiled_code()
         # Left on, it would change how the engine's narrower types are promoted.
         jax.config.update("jax_enable_x64", self.engine_wants_x64 or dtype == "float64")
 
