@@ -11,7 +11,7 @@ import (
 var badShapes = property{
 	name:      "bad-shapes",
 	statement: "Mismatched shapes get an error, not an answer or a crash.",
-	unless:    unlessPromised("rejects_bad_shapes", func(s *recipe.Space) bool { return s.RejectsBadShapes }),
+	unless:    unlessPromised(func(s *recipe.Space) bool { return s.RejectsBadShapes }),
 	core: func(*recipe.Space) recipes {
 		r := shape(3, 4, 5, 5, 8)
 		r.Weights = recipe.Permuted

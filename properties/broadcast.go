@@ -13,7 +13,7 @@ import (
 var broadcast = property{
 	name:      "broadcast",
 	statement: "A mask or bias in any broadcast form gives what its expansion gives.",
-	unless:    unlessAny("the engine takes no mask or bias", attn.Mask, attn.Bias),
+	unless:    unlessAny(attn.Mask, attn.Bias),
 	core: func(s *recipe.Space) recipes {
 		// Where every axis has one size, an index on the wrong axis is still in range.
 		shapes := folded(shape(3, 3, 3, 3, 4), shape(2, 2, 4, 7, 8).With(attn.GQA), shape(2, 2, 70, 70, 8))

@@ -12,7 +12,7 @@ import (
 var cacheLength = property{
 	name:      "cache",
 	statement: "Each batch has its own query offset and KV length, and not even NaN past the length reaches the output.",
-	unless:    unlessAny("the engine takes no kv_len or q_offset", attn.KVLen, attn.QOffset),
+	unless:    unlessAny(attn.KVLen, attn.QOffset),
 	core: func(*recipe.Space) recipes {
 		caches := servingShapes()
 		offset := each(each(caches, add, attn.Causal, attn.Windowed), add, attn.QOffset)

@@ -95,23 +95,29 @@ func using(features ...attn.Feature) func(*rapid.T, *recipe.Recipe) {
 	}
 }
 
+// The usual reasons why a property is not checked.
+const (
+	lacksFeatures = "these properties need features that the engine does not take"
+	unpromised    = "these properties hold only an engine that declares deterministic, hidden_nan_safe or rejects_bad_shapes"
+)
+
 // unlessAny returns an unless function for a property that needs one of several features.
-func unlessAny(reason string, features ...attn.Feature) func(*recipe.Space) string {
+func unlessAny(features ...attn.Feature) func(*recipe.Space) string {
 	return func(s *recipe.Space) string {
 		if slices.ContainsFunc(features, func(f attn.Feature) bool { return s.Supports(f) }) {
 			return ""
 		}
-		return reason
+		return lacksFeatures
 	}
 }
 
 // unlessPromised returns an unless function for a promise that an engine may make.
-func unlessPromised(name string, promised func(*recipe.Space) bool) func(*recipe.Space) string {
+func unlessPromised(promised func(*recipe.Space) bool) func(*recipe.Space) string {
 	return func(s *recipe.Space) string {
 		if promised(s) {
 			return ""
 		}
-		return "the engine does not declare " + name
+		return unpromised
 	}
 }
 

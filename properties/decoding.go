@@ -14,7 +14,7 @@ var decoding = property{
 	statement: "Token-by-token decoding and chunked prefill give one full causal pass, with and without a window.",
 	level:     attn.AttentionLevel,
 	needs:     []attn.Feature{attn.Causal},
-	unless:    unlessAny("the engine takes square problems only", attn.CrossLength),
+	unless:    unlessAny(attn.CrossLength),
 	core: func(s *recipe.Space) recipes {
 		sequences := each(folded(shape(2, 2, 1, 1, 8)), setLength, ladder(s, []int{7, 40, 140}, 7)...)
 		return each(slices.Concat(withEach(sequences, attn.GQA, attn.Sinks), each(sequences, setWindow, attn.Window{3, 0}, attn.Window{32, -1})), add, attn.Causal)

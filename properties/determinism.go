@@ -8,7 +8,7 @@ import (
 var determinism = property{
 	name:      "determinism",
 	statement: "A repeated call gives the same bits.",
-	unless:    unlessPromised("deterministic", func(s *recipe.Space) bool { return s.Deterministic }),
+	unless:    unlessPromised(func(s *recipe.Space) bool { return s.Deterministic }),
 	core: func(*recipe.Space) recipes {
 		return withEach(append(usualShapes(), shape(1, 2, 1, 4100, 16)), attn.Causal, attn.Gradients)
 	},

@@ -12,7 +12,7 @@ var hiddenNaN = property{
 	name:      "hidden-nan",
 	statement: "NaN in a hidden key or value stays out of the output.",
 	level:     attn.AttentionLevel,
-	unless:    unlessPromised("hidden_nan_safe", func(s *recipe.Space) bool { return s.HiddenNaNSafe }),
+	unless:    unlessPromised(func(s *recipe.Space) bool { return s.HiddenNaNSafe }),
 	core:      func(*recipe.Space) recipes { return each(usualShapes(), add, hiders...) },
 	relate: func(m *recipe.Maker, p *attn.Problem) []*attn.Problem {
 		row := m.Below(m.Lq)

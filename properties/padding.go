@@ -14,7 +14,7 @@ import (
 var padding = property{
 	name:      "padding",
 	statement: "Padding changes nothing, whatever it holds and whether it is added on the left, on the right or inside.",
-	unless:    unlessAny("the engine takes no key_padding, mask or bias", attn.KeyPadding, attn.Mask, attn.Bias),
+	unless:    unlessAny(attn.KeyPadding, attn.Mask, attn.Bias),
 	core: func(*recipe.Space) recipes {
 		shapes := folded(shape(2, 2, 3, 3, 4), shape(3, 2, 30, 30, 8), shape(2, 1, 1, 127, 8))
 		return withEach(shapes, attn.Causal, attn.GQA, attn.Softcap, attn.Bias, attn.Windowed)

@@ -22,7 +22,7 @@ func (p *property) appliesAt(level attn.Level) bool {
 func (p *property) obstacle(s *recipe.Space) string {
 	switch {
 	case !s.Supports(p.needs...):
-		return "the engine does not take " + recipe.Join(p.needs)
+		return lacksFeatures
 	case p.unless != nil:
 		return p.unless(s)
 	}
@@ -60,7 +60,10 @@ func (p *property) draw(s *recipe.Space, seed uint64, n int) recipes {
 }
 
 func (p *property) recipes(s *recipe.Space, o Options) recipes {
-	core := p.core(s)
+	core, draws := p.core(s), p.draws
+	if s.FewShapes {
+		draws /= 4 // each mix of options may cost a compilation too
+	}
 	switch o.Effort {
 	case Core:
 		return core
@@ -71,11 +74,11 @@ func (p *property) recipes(s *recipe.Space, o Options) recipes {
 				some = append(some, r)
 			}
 		}
-		return append(some, p.draw(s, o.Seed, p.draws/8)...)
+		return append(some, p.draw(s, o.Seed, draws/8)...)
 	case Thorough:
-		return append(core, p.draw(s, o.Seed, 10*max(p.draws, 20))...)
+		return append(core, p.draw(s, o.Seed, 10*max(draws, 20))...)
 	default:
-		return append(core, p.draw(s, o.Seed, p.draws)...)
+		return append(core, p.draw(s, o.Seed, draws)...)
 	}
 }
 

@@ -3,6 +3,8 @@ package properties_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -227,6 +229,18 @@ func TestBuiltinCasesHoldTheOraclesAnswerAndAWrongOne(t *testing.T) {
 		r, err := properties.Verify(t.Context(), []*corpus.Case{c}, properties.Options{Declare: attn.Capabilities{EmptyRows: attn.EmptyZero}})
 		if err != nil || r.Verdict() != properties.Fails {
 			t.Errorf("%s: its stored answer is not found wrong: %v", c.Name, err)
+		}
+	}
+}
+
+func TestTheManualStatesEachProperty(t *testing.T) {
+	page, err := os.ReadFile("../docs/properties.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, info := range properties.List() {
+		if row := fmt.Sprintf("| `%s` | %s |", info.Name, info.Statement); !strings.Contains(string(page), row) {
+			t.Errorf("docs/properties.md lacks the row\n%s", row)
 		}
 	}
 }

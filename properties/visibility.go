@@ -13,7 +13,7 @@ import (
 var visibility = property{
 	name:      "visibility",
 	statement: "The weights, read through V, are non-zero just where every rule lets a key through, whole hidden tiles included.",
-	unless:    unlessAny("the engine takes nothing that hides a key", attn.Causal, attn.Windowed, attn.Mask, attn.KeyPadding),
+	unless:    unlessAny(attn.Causal, attn.Windowed, attn.Mask, attn.KeyPadding),
 	core: func(*recipe.Space) recipes {
 		var fine, coarse []recipe.Pattern
 		for _, kind := range []recipe.PatternKind{recipe.Open, recipe.Scattered, recipe.Holes, recipe.Lone, recipe.Band, recipe.Past} {

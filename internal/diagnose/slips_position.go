@@ -29,7 +29,7 @@ func positionSlips() []hypothesis {
 			p.QOffset, p.KVLen = first.QOffset, first.KVLen
 		})),
 		slip("offset-ignored", "ignores q_offset", ignoring(attn.QOffset)),
-		slip("kv-len-ignored", "reads the cache past kv_len", when(attn.KVLen, func(p *attn.Problem, d attn.Dims) {
+		slip("kv-len-ignored", "reads the cache past kv_len", when(attn.KVLen, func(p *attn.Problem, _ attn.Dims) {
 			p.QOffset = offsets(p, 0)
 			p.KVLen = nil
 		})),

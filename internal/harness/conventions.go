@@ -48,11 +48,14 @@ func (p *prober) settleAlign(ctx context.Context) {
 // held to the convention that it meant.
 func (p *prober) readAlign(ctx context.Context, pair []attn.Feature) report.Setting {
 	r := p.base
-	r.Scores, r.Values = recipe.Scores{Kind: recipe.Flat}, recipe.Folded
+	r.Scores = recipe.Scores{Kind: recipe.Flat}
 	problem := p.build(r, pair...)
 	if problem == nil {
 		return report.Setting{}
 	}
+	// Each row then gives the mean position of the keys that it sees.
+	d := problem.Dims()
+	problem.V = edit.Map(problem.V, func(at int, _ float64) float64 { return float64(at / d.Dv % d.Lk) })
 	reply := p.ask(ctx, problem)
 	if reply.Err != nil {
 		return report.Setting{}

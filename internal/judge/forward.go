@@ -146,7 +146,7 @@ func (t *trial) judgeEmptyRow(l *ledger, start int, got []float64) {
 
 func (h *head) seesNonFinite(r screen.Row) bool {
 	return !h.isEmpty() && (!screen.Finite(h.q.Row(r.I)...) || slices.ContainsFunc(h.row.Keys, func(key budget.Key) bool {
-		return key.Index >= 0 && !(screen.Finite(h.k.Row(key.Index)...) && screen.Finite(h.v.Row(key.Index)...))
+		return key.Index >= 0 && (!screen.Finite(h.k.Row(key.Index)...) || !screen.Finite(h.v.Row(key.Index)...))
 	}))
 }
 

@@ -91,6 +91,8 @@ func (t Tally) ratio() string {
 		return "-"
 	case math.Abs(worst) < 100:
 		return fmt.Sprintf("%.2f", worst)
+	case worst > 1e6 && !math.IsInf(worst, 1): // beside an exact zero, whose budget is next to nothing
+		return ">1e6"
 	}
 	return t.Worst.format(2, 64)
 }
