@@ -11,14 +11,14 @@ type moments struct {
 }
 
 // Element is the budget of the output o, whose column of V is v: one value for
-// each key, gain included. vErr holds their errors, or is nil.
+// each key, gain included. vErr holds their errors, or is empty.
 func (r *Row) Element(o float64, v, vErr []float64) float64 {
 	var s moments
 	var positive, negative bool
 	for i, value := range v {
 		k := &r.Keys[i]
 		size, distance := math.Abs(value), math.Abs(value-o)
-		if vErr != nil {
+		if len(vErr) > 0 {
 			size, distance = size+vErr[i], distance+vErr[i]
 			s.inputErr += k.Weight * vErr[i]
 		}
@@ -33,7 +33,7 @@ func (r *Row) Element(o float64, v, vErr []float64) float64 {
 	return r.combine(o, s, func(step float64) (lost float64) {
 		for i, value := range v {
 			term := r.Keys[i].h * math.Abs(value)
-			if vErr != nil {
+			if len(vErr) > 0 {
 				term += r.Keys[i].h * vErr[i]
 			}
 			if term > step || wholeSteps && term > vanishes {

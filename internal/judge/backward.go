@@ -74,7 +74,7 @@ func (g *gradients) backward(h *head, row int) {
 		var f budget.Flow
 		if key := &h.row.Keys[i]; key.Gain != 0 {
 			v := h.v.Row(key.Index)
-			f.DWeight = budget.Estimate{Val: key.Gain * floats.Dot(dOut, v), Err: key.Gain * dotError(g.dOut, row, h.v, key.Index)}
+			f.DWeight = budget.Estimate{Val: key.Gain * floats.Dot(dOut, v), Err: key.Gain * dotError(&g.dOut, row, &h.v, key.Index)}
 			f.Mass = key.Gain * absDot(dOut, v)
 		}
 		g.flows = append(g.flows, f)

@@ -30,7 +30,8 @@ func (t *trial) attention() *ledger {
 	}
 	ledgers := make([]ledger, t.B*t.Hkv)
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	// A head takes 16 bytes an element of K and V, so few long ones are held at once.
+	group.SetLimit(max(1, min(runtime.GOMAXPROCS(0), 1<<25/(t.Lk*(t.D+t.Dv)))))
 	for n := range ledgers {
 		ledgers[n].model = t.Model
 		work := func() error {

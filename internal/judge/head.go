@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,8 +14,8 @@ import (
 // head is the float64 screen over one KV head and the query heads that read it.
 type head struct {
 	*trial
+	*scratch
 	q, k, v screen.Matrix
-	kSizes  []size
 	maxK    float64
 	maxV    []float64 // by column, gain included
 
@@ -23,18 +24,27 @@ type head struct {
 	out, mass []float64
 	// fragile is set when a hidden score may overflow, which turns an added mask into NaN.
 	fragile bool
+}
 
+// scratch is the memory of a head that grows with its keys, kept for the next one.
+type scratch struct {
+	visible           []budget.Key
+	absQ, absK, absV  []float64
+	kSizes            []size
 	column, columnErr []float64
 }
 
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+// size sums up the magnitudes in a row of q or k, errors included.
 type size struct {
 	norm    float64
 	nonzero int
 }
 
-func measure(m screen.Matrix, i int) (s size) {
-	for c, x := range m.Row(i) {
-		if reach := math.Abs(x) + m.ErrAt(i, c); reach != 0 {
+func measure(magnitudes []float64, m screen.Matrix, i int) (s size) {
+	for c, reach := range magnitudes {
+		if reach += m.ErrAt(i, c); reach != 0 {
 			s.norm += reach
 			s.nonzero++
 		}
@@ -42,14 +52,19 @@ func measure(m screen.Matrix, i int) (s size) {
 	return s
 }
 
-var keyPool = sync.Pool{New: func() any { return new([]budget.Key) }}
+func magnitudes(buffer, values []float64) []float64 {
+	buffer = slices.Grow(buffer[:0], len(values))[:len(values)]
+	for i, x := range values {
+		buffer[i] = math.Abs(x)
+	}
+	return buffer
+}
 
 // eachRow weighs the chosen rows of every query head that reads one KV head.
 // visit is called for an empty row too, with no keys unless there is a sink.
 func (t *trial) eachRow(b, kvHead int, rows []int, visit func(*head, screen.Row)) {
 	h := t.newHead(b, kvHead)
-	keys := keyPool.Get().(*[]budget.Key)
-	h.row.Keys = *keys
+	defer scratchPool.Put(h.scratch)
 	group := t.Hq / t.Hkv
 	for queryHead := kvHead * group; queryHead < (kvHead+1)*group; queryHead++ {
 		h.q = t.operand(queries, b, queryHead)
@@ -59,8 +74,6 @@ func (t *trial) eachRow(b, kvHead int, rows []int, visit func(*head, screen.Row)
 			visit(h, r)
 		}
 	}
-	*keys = h.row.Keys
-	keyPool.Put(keys)
 }
 
 // The operands, in the order of a layer's projections.
@@ -85,7 +98,7 @@ func (t *trial) operand(which, b, h int) screen.Matrix {
 
 func (t *trial) newHead(b, kvHead int) *head {
 	h := &head{
-		trial: t, k: t.operand(keys, b, kvHead), v: t.operand(values, b, kvHead),
+		trial: t, scratch: scratchPool.Get().(*scratch), k: t.operand(keys, b, kvHead), v: t.operand(values, b, kvHead),
 		maxV: make([]float64, t.Dv), out: make([]float64, t.Dv), mass: make([]float64, t.Dv),
 		row: budget.Row{Model: t.Model, Scale: t.Scale, Softcap: t.Problem.Softcap, D: t.D},
 	}
@@ -95,21 +108,22 @@ func (t *trial) newHead(b, kvHead int) *head {
 	if t.sinks != nil {
 		h.row.Rescaled++
 	}
-	h.kSizes = make([]size, h.k.Rows)
-	gain := t.keptGain()
-	for j := range h.k.Rows {
-		h.kSizes[j] = measure(h.k, j)
-		for _, x := range h.k.Row(j) {
-			if x = math.Abs(x); x > h.maxK {
-				h.maxK = x
-			}
+	h.visible = slices.Grow(h.visible[:0], h.k.Rows+1)
+	h.absK, h.absV, h.kSizes = magnitudes(h.absK, h.k.Val), magnitudes(h.absV, h.v.Val), h.kSizes[:0]
+	for _, x := range h.absK {
+		if x > h.maxK { // unlike max, this passes over NaN
+			h.maxK = x
 		}
-		for c, x := range h.v.Row(j) {
-			if x = gain * math.Abs(x); x > h.maxV[c] {
+	}
+	for j := range h.k.Rows {
+		h.kSizes = append(h.kSizes, measure(h.absK[j*t.D:(j+1)*t.D], h.k, j))
+		for c, x := range h.absV[j*t.Dv : (j+1)*t.Dv] {
+			if x > h.maxV[c] {
 				h.maxV[c] = x
 			}
 		}
 	}
+	floats.Scale(t.keptGain(), h.maxV)
 	return h
 }
 
@@ -122,17 +136,17 @@ func (t *trial) keptGain() float64 {
 
 // weigh computes one row's weights and output.
 func (h *head) weigh(r screen.Row) {
-	q, qSize, gain := h.q.Row(r.I), measure(h.q, r.I), h.keptGain()
+	q, gain := h.q.Row(r.I), h.keptGain()
+	h.absQ = magnitudes(h.absQ, q)
+	qSize := measure(h.absQ, h.q, r.I)
 	h.fragile = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
-	visible := h.row.Keys[:0]
+	visible := h.visible
 	for j, bias := range h.Keys(r) {
-		k := h.k.Row(j)
-		visible = append(visible, budget.Key{})
-		key := &visible[len(visible)-1]
-		key.Index, key.Bias, key.Gain = j, bias, gain
-		key.Dot, key.AbsDot = floats.Dot(q, k), absDot(q, k)
+		visible = visible[:len(visible)+1]
+		key, from, to := &visible[len(visible)-1], j*h.D, (j+1)*h.D
+		key.Index, key.Bias, key.Gain, key.DotErr = j, bias, gain, dotError(&h.q, r.I, &h.k, j)
+		key.Dot, key.AbsDot = floats.Dot(q, h.k.Val[from:to]), floats.Dot(h.absQ, h.absK[from:to])
 		key.Norms, key.Products = qSize.norm+h.kSizes[j].norm, min(qSize.nonzero, h.kSizes[j].nonzero)
-		key.DotErr = dotError(h.q, r.I, h.k, j)
 		if h.keep != nil && h.keep.Data[h.Index(r)*h.Lk+j] == 0 {
 			key.Gain = 0
 		}
@@ -149,7 +163,9 @@ func (h *head) weigh(r screen.Row) {
 	h.row.Weigh()
 	for i := range visible {
 		if key := &visible[i]; key.Index >= 0 {
-			accumulate(h.out, h.mass, key.Weight*key.Gain, h.v.Row(key.Index))
+			from, to := key.Index*h.Dv, (key.Index+1)*h.Dv
+			floats.AddScaled(h.out, key.Weight*key.Gain, h.v.Val[from:to])
+			floats.AddScaled(h.mass, key.Weight*key.Gain, h.absV[from:to])
 		}
 	}
 }
@@ -173,31 +189,15 @@ func (h *head) budgetAt(c int) float64 {
 	return h.row.Element(h.out[c], h.column, h.columnErr)
 }
 
-func absDot(a, b []float64) float64 {
-	b = b[:len(a)]
-	var even, odd float64
-	i := 0
-	for ; i+1 < len(a); i += 2 {
-		even += math.Abs(a[i] * b[i])
-		odd += math.Abs(a[i+1] * b[i+1])
+func absDot(a, b []float64) (sum float64) {
+	for i, x := range a {
+		sum += math.Abs(x * b[i])
 	}
-	if i < len(a) {
-		even += math.Abs(a[i] * b[i])
-	}
-	return even + odd
-}
-
-func accumulate(out, mass []float64, weight float64, v []float64) {
-	out, mass = out[:len(v)], mass[:len(v)]
-	for c, x := range v {
-		term := weight * x
-		out[c] += term
-		mass[c] += math.Abs(term)
-	}
+	return sum
 }
 
 // dotError is how far the errors in row i of a and row j of b can move their dot product.
-func dotError(a screen.Matrix, i int, b screen.Matrix, j int) (e float64) {
+func dotError(a *screen.Matrix, i int, b *screen.Matrix, j int) (e float64) {
 	if a.Err == nil && b.Err == nil {
 		return 0
 	}
