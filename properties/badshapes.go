@@ -28,7 +28,8 @@ var badShapes = property{
 		t := maps.Collect(p.Inputs())[name]
 		axis := m.Variant % len(t.Shape)
 		longer := edit.With(p, func(p *attn.Problem) { p.SetInput(name, t.Take(axis, append(edit.Range(0, t.Shape[axis]), 0))) })
-		if longer.Validate() == nil { // a wider V is no mismatch
+		// A wider V is no mismatch, and with heads packed, one more of them may pass for that.
+		if longer.Validate() == nil || m.Space.Layout == attn.BLD && name == "v" && axis == 1 {
 			longer.V = t.Take(2, append(edit.Range(0, t.Shape[2]), 0, 0))
 		}
 		return []*attn.Problem{longer}
