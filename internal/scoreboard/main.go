@@ -29,7 +29,7 @@ func main() {
 func run(args []string) error {
 	actions := map[string]func(*bench, []engine) error{"gate": gate, "accept": accept, "page": writePage}
 	if len(args) == 0 || actions[args[0]] == nil {
-		return errors.New("usage: scoreboard gate|accept|page [ENGINE]...")
+		return errors.New("give gate, accept or page, and then any engines")
 	}
 	dir, err := os.MkdirTemp("", "scoreboard-")
 	if err != nil {
