@@ -42,6 +42,9 @@ func formulaSlips() []hypothesis {
 		slip("softcap-after-mask", "applies the softcap after the mask, which turns −∞ into −cap", scoring(attn.Softcap, func(m *model, k key) float64 {
 			return m.capped(k.masked(m.Scale*k.dot)) + k.bias
 		})),
+		slip("softcap-after-mask", "applies the softcap last, after the bias and the mask, which turns −∞ into −cap", scoring(attn.Softcap, func(m *model, k key) float64 {
+			return m.capped(k.masked(m.Scale*k.dot + k.bias))
+		})).as(special),
 		slip("sinks-ignored", "matches attention with no sinks", ignoring(attn.Sinks)),
 		slip("head-mapping", "indexes the sinks by KV head in place of query head", when(attn.Sinks, func(p *attn.Problem, d attn.Dims) {
 			p.Sinks = replane(p.Sinks.Reshape(1, d.Hq, 1, 1), d, planeSlips[0].plane).Take(0, []int{0})

@@ -32,7 +32,6 @@ func maskSlips() []hypothesis {
 			return k.masked(m.score(k))
 		})),
 		slip("padding-on-queries", "applies the key padding to the queries in place of the keys", paddingRows()),
-		slip("mask-times-infinity", "converts the mask by multiplying with −∞, and 0·∞ is NaN", scoring(attn.Mask, func(_ *model, k key) float64 { return k.masked(math.NaN()) })),
 		slip("mask-multiplied", "gives a hidden key the score 0 in place of −∞", hiding(func(*model, key) float64 { return 0 })),
 		slip("mask-after-softmax", "masks after the softmax, so hidden keys stay in the denominator", weighing(func(m *model, r screen.Row, logits []float64) []float64 {
 			var hidden []float64
@@ -43,6 +42,10 @@ func maskSlips() []hypothesis {
 			}
 			return softmax(logits, hidden...)
 		})),
+	}
+	for _, f := range []attn.Feature{attn.Mask, attn.KeyPadding} {
+		slips = append(slips, slip("mask-times-infinity", "converts the mask by multiplying with −∞, and 0·∞ is NaN",
+			scoring(f, func(_ *model, k key) float64 { return k.masked(math.NaN()) })))
 	}
 	for _, fill := range []float64{-1e3, -1e4, -5e4, -65504, -1e5, -1e6, -1e9, -1e10, -1e12} {
 		sentence := fmt.Sprintf("hides keys with a finite value, about %g, in place of −∞", fill)

@@ -38,6 +38,8 @@ func scaleSlips() []hypothesis {
 		slip("mask-before-scale", "masks before it scales, so a scale of zero or less turns −∞ into NaN or +∞", scoring(attn.Scale, func(m *model, k key) float64 {
 			return m.capped(m.Scale*k.masked(k.dot)) + k.bias
 		})),
+		slip("scale-square-root", "multiplies q and k each by the square root of the scale, which is NaN when that is negative",
+			scoring(attn.Scale, func(m *model, k key) float64 { return k.masked(m.score(k) + 0*math.Sqrt(m.Scale)) })),
 		slip("exp-base-2", "takes 2ˣ in place of eˣ: the factor log₂e is missing", scoring("", func(m *model, k key) float64 { return k.masked(math.Ln2 * m.score(k)) })),
 		{Cause: Cause{"scale-wrong", "matches attention with the scores multiplied by a constant"}, handicap: loose, fitted: func(e *exhibit) variant {
 			return multiplied(e.bestFactor(multiplied))

@@ -123,6 +123,9 @@ func (h *head) judgeElement(l *ledger, at, c int, got float64) {
 	l.weigh(finding{output: attn.Out, at: at, got: got, want: want, budget: h.budgetAt(c)}, mass, n)
 }
 
+// AnsweredEmptyRow is the message for an engine that should have raised.
+const AnsweredEmptyRow = "a row sees no key and the engine answered, though its empty-row policy is error"
+
 func (t *trial) judgeEmptyRow(l *ledger, start int, got []float64) {
 	if t.EmptyRows == attn.EmptyUndefined {
 		return
@@ -131,7 +134,7 @@ func (t *trial) judgeEmptyRow(l *ledger, start int, got []float64) {
 		f := finding{output: attn.Out, at: start + c, got: x, kind: WrongEmptyRow}
 		switch {
 		case t.EmptyRows == attn.EmptyError:
-			f.want, f.message = math.NaN(), "a row sees no key and the engine answered, though its empty-row policy is error"
+			f.want, f.message = math.NaN(), AnsweredEmptyRow
 		case t.EmptyRows == attn.EmptyNaN && !math.IsNaN(x) && (t.sinks == nil || x != 0):
 			f.want, f.message = math.NaN(), fmt.Sprintf("a row that sees no key holds %.6g, and the empty-row policy is nan", x)
 		case t.EmptyRows == attn.EmptyZero && x != 0:

@@ -97,7 +97,7 @@ func (s *script) chooseCheck(f *report.Failure, layout attn.Layout) {
 	case f.Kind == judge.TimedOut:
 		s.need("faulthandler")
 	case slices.Contains([]string{judge.Refused, judge.BadOutput, judge.ModifiedInput, judge.Unrepeatable}, f.Kind):
-	case f.Kind == judge.Accepted || f.Kind == judge.WrongEmptyRow && strings.HasSuffix(f.Message, string(attn.EmptyError)):
+	case f.Kind == judge.Accepted || strings.HasPrefix(f.Message, judge.AnsweredEmptyRow):
 		s.Check = "raises"
 	case f.Element != nil:
 		s.checkElement(f, layout)

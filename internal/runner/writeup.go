@@ -64,14 +64,14 @@ func (r *Runner) writeUp(g *group) error {
 
 // mostTelling is the property that a group hits hardest, in number and in share. The
 // smallest case often comes from another, which met the fault in passing.
-func (r *Runner) mostTelling(g *group) (name string) {
+func (r *Runner) mostTelling(g *group) string {
 	failed := map[string]int{}
 	for _, res := range g.members {
-		if res.DType == g.source().DType {
+		if res.DType == g.source().DType && !res.Stored {
 			failed[res.Property]++
 		}
 	}
-	var best float64
+	name, best := g.source().Property, 0.0
 	for _, tally := range r.Report.Tallies {
 		ran := tally.Outcomes[report.Pass] + tally.Outcomes[report.Fail]
 		if score := float64(failed[tally.Property]*failed[tally.Property]) / float64(ran); tally.DType == g.source().DType && score > best {
