@@ -32,8 +32,17 @@ func (s Sums) Add(at int, x, xErr, y, yErr float64) {
 
 // AddRow adds x times row from of y to row to.
 func (s Sums) AddRow(to int, x, xErr float64, y screen.Matrix, from int) {
-	for c, value := range y.Row(from) {
-		s.Add(to*s.Cols+c, x, xErr, value, y.ErrAt(from, c))
+	if y.Err != nil || math.IsInf(xErr, 1) {
+		for c, value := range y.Row(from) {
+			s.Add(to*s.Cols+c, x, xErr, value, y.ErrAt(from, c))
+		}
+		return
+	}
+	row, size := y.Row(from), math.Abs(x)
+	val, mass, errs := s.Row(to)[:len(row)], s.Mass[to*s.Cols:][:len(row)], s.Err[to*s.Cols:][:len(row)]
+	for c, value := range row {
+		reach := math.Abs(value)
+		val[c], mass[c], errs[c] = val[c]+x*value, mass[c]+size*reach, errs[c]+xErr*reach
 	}
 }
 

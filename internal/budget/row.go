@@ -99,7 +99,7 @@ func (r *Row) score() {
 		k.e += gamma4*math.Abs(s) + gamma4*k.e - gamma4*k.t + m.xi // apart, as their sum can overflow
 		reach := k.AbsDot * stretch
 		// A bias of the type's minimum may overflow: its key has no weight either way.
-		if !(k.Bias <= 0 && k.t+k.e <= negligible) {
+		if k.Bias != 0 && !(k.Bias < 0 && k.t+k.e <= negligible) {
 			reach += math.Abs(k.Bias)
 		}
 		r.overflows = r.overflows || !(reach <= limit)
@@ -152,7 +152,9 @@ func (r *Row) boundWeights() {
 	shift := math.Inf(-1) // keeps the sum of the lower bounds from underflowing
 	for i := range r.Keys {
 		k := &r.Keys[i]
-		k.r = least(n-1, room/k.Weight)
+		if k.r = n - 1; k.r*k.Weight > room {
+			k.r = room / k.Weight
+		}
 		k.e += 4 * m.u * k.r
 		shift = most(shift, k.t-k.e)
 	}

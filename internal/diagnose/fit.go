@@ -7,6 +7,7 @@ import (
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -32,6 +33,7 @@ type exhibit struct {
 	got          screen.Matrix
 	truth        *model
 	wrong, right []int
+	passed       bool
 }
 
 // So many wrong rows, and as many right ones, are enough to tell hypotheses apart.
@@ -39,6 +41,7 @@ const rowsExamined = 24
 
 func newExhibit(t Trial) *exhibit {
 	e := &exhibit{problem: t.Problem, got: screen.Flatten(t.Got[attn.Out]), truth: newModel(t.Problem, variant{})}
+	e.passed = t.Verdict.Outcome == report.Pass
 	// The failing row comes first; a stride that shares no factor with a tile visits the others.
 	first, affordable := 0, max(4, (1<<22)/(e.truth.Lk*(e.truth.D+e.truth.Dv)))
 	if element := t.Verdict.Element; element != nil && element.Output == attn.Out {
@@ -78,9 +81,8 @@ func (e *exhibit) excess(n int, predicted, truth prediction) (worst float64) {
 			return math.Inf(1)
 		case finite && got != predicted.out[c]:
 			noise := predicted.noise[c]
-			if screen.Finite(got) && math.Abs(got-truth.out[c]) > 64*noise {
-				noise = max(noise, math.Abs(got-truth.out[c])/64) // a plain miss needs no exact match
-			}
+			// A plain miss needs no exact match, but one tiny number does not match another.
+			noise = max(noise, min(math.Abs(got-truth.out[c]), math.Abs(got))/64)
 			worst = max(worst, math.Abs(got-predicted.out[c])/noise)
 		}
 	}
@@ -91,10 +93,7 @@ func (e *exhibit) excess(n int, predicted, truth prediction) (worst float64) {
 // that it would have made wrong.
 func (e *exhibit) test(h hypothesis) (explains bool, misses int) {
 	v := h.variant
-	if h.fitted != nil {
-		if len(e.wrong) == 0 {
-			return true, 0
-		}
+	if h.fitted != nil && len(e.wrong) > 0 {
 		v = h.fitted(e)
 	}
 	m := newModel(e.problem, v)
@@ -140,32 +139,60 @@ func bestHypothesis(evidence []Trial) (best match) {
 	if len(small.wrong) == 0 {
 		return match{}
 	}
-	bestScore, tied := []int{math.MaxInt}, false
+	bestScore, tied, rivalled := []int{math.MaxInt}, false, false
 	for _, h := range hypotheses() {
-		explains, smallMisses := small.test(h)
-		// Another shape that comes out right may have taken another code path, so its misses only break ties.
-		score, patchy := []int{h.handicap + 2*smallMisses, 0}, smallMisses > 0
-		for i := 1; i < len(exhibits) && explains; i++ {
-			var misses int
-			explains, misses = exhibits[i].test(h)
-			failed, alike := len(exhibits[i].wrong) > 0, exhibits[i].grid() == small.grid()
-			if patchy = patchy || failed && alike && misses > 0; failed || alike {
-				score[0] += 2 * misses
-			} else {
-				score[1] += misses
-			}
-		}
+		score, patchy := rate(h, exhibits)
 		switch order := slices.Compare(score, bestScore); {
-		case explains && order < 0:
-			best, bestScore, tied = match{h.Cause, patchy && h.handicap != loose}, score, false
-		case explains && order == 0 && h.Name != best.Name:
-			tied = true
+		case score == nil:
+		case order < 0:
+			best, bestScore, tied, rivalled = match{h.Cause, patchy && h.handicap != loose}, score, false, false
+		case order == 0:
+			tied, rivalled = tied || h.Name != best.Name, rivalled || h.Sentence != best.Sentence
 		}
 	}
 	if tied {
 		return match{}
 	}
+	if rivalled {
+		best.Sentence += " (or the like)"
+	}
 	return best
+}
+
+// rate scores a hypothesis, lower being better, or returns nil if the evidence refutes
+// it. The first exhibit is the small case.
+func rate(h hypothesis, exhibits []*exhibit) (score []int, patchy bool) {
+	small, numbers := exhibits[0], 0
+	if h.fitted != nil {
+		h.variant = h.fitted(small) // for the exhibits with nothing wrong to fit
+	}
+	score = []int{h.handicap, 0}
+	for _, e := range exhibits {
+		explains, misses := e.test(h)
+		failed, alike := len(e.wrong) > 0, e.grid() == small.grid()
+		if !explains || e.passed && misses > 0 && e.isTwinOf(small) {
+			return nil, false
+		}
+		// Another shape that comes out right may have taken another code path, so its misses only break ties.
+		if patchy = patchy || failed && alike && misses > 0; failed || alike {
+			score[0] += 2 * misses
+		} else {
+			score[1] += misses
+		}
+		numbers += max(0, len(e.wrong)*e.got.Cols-1)
+	}
+	if h.fitted != nil && numbers < 16 {
+		return nil, false // a free parameter fits any few numbers
+	}
+	return score, patchy
+}
+
+// isTwinOf reports whether two exhibits differ only in their numbers, and so took one code path.
+func (e *exhibit) isTwinOf(other *exhibit) bool {
+	a, b := e.problem, other.problem
+	sameBias := a.Bias == nil || b.Bias != nil && slices.Equal(a.Bias.Shape, b.Bias.Shape) && screen.IsFinite(a.Bias) == screen.IsFinite(b.Bias)
+	return e.truth.Dims == other.truth.Dims && slices.Equal(a.Features(), b.Features()) && sameBias && a.Window == b.Window &&
+		a.Mask.Equal(b.Mask) && a.KeyPadding.Equal(b.KeyPadding) && a.KVLen.Equal(b.KVLen) && a.QOffset.Equal(b.QOffset)
 }
 
 func hypotheses() []hypothesis {

@@ -24,7 +24,7 @@ func maskSlips() []hypothesis {
 			}
 			p.KeyPadding = attn.FromFloats(attn.Bool, flags, d.B, d.Lk)
 		})),
-		slip("mask-broadcast", "applies the first batch's padding to every batch", when(attn.KeyPadding, func(p *attn.Problem, d attn.Dims) {
+		slip("mask-broadcast", "reads another batch's padding: the first's", when(attn.KeyPadding, func(p *attn.Problem, d attn.Dims) {
 			p.KeyPadding = p.KeyPadding.Take(0, make([]int, d.B))
 		})),
 		slip("padding-on-queries", "hides padded queries as well as padded keys", scoring(attn.KeyPadding, func(m *model, k key) float64 {
@@ -55,8 +55,8 @@ func maskSlips() []hypothesis {
 	}
 	for axis, name := range []string{"batch", "head", "query"} {
 		slips = append(slips,
-			slip("mask-broadcast", fmt.Sprintf("applies the first %s's mask to every %[1]s", name), when(attn.Mask, func(p *attn.Problem, _ attn.Dims) { p.Mask = p.Mask.Take(axis, []int{0}) })),
-			slip("bias-broadcast", fmt.Sprintf("applies the first %s's bias to every %[1]s", name), when(attn.Bias, func(p *attn.Problem, _ attn.Dims) { p.Bias = p.Bias.Take(axis, []int{0}) })))
+			slip("mask-broadcast", fmt.Sprintf("reads another %s's mask: the first's", name), when(attn.Mask, func(p *attn.Problem, _ attn.Dims) { p.Mask = p.Mask.Take(axis, []int{0}) })),
+			slip("bias-broadcast", fmt.Sprintf("reads another %s's bias: the first's", name), when(attn.Bias, func(p *attn.Problem, _ attn.Dims) { p.Bias = p.Bias.Take(axis, []int{0}) })))
 	}
 	for _, wrong := range planeSlips {
 		slips = append(slips,

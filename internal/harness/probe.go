@@ -32,6 +32,7 @@ func (h *Harness) probe(ctx context.Context, dtype attn.DType) *recipe.Space {
 	space.Align, space.EmptyRows = attn.TopLeft, attn.EmptyError
 	p := &prober{Harness: h, space: space}
 	if p.findBase(ctx) {
+		p.learnLimits(ctx)
 		p.probePairs(ctx, p.probeSingles(ctx))
 	}
 	p.settleAlign(ctx)
@@ -42,7 +43,9 @@ func (h *Harness) probe(ctx context.Context, dtype attn.DType) *recipe.Space {
 
 // findBase looks for a plain problem that the engine does not decline.
 func (p *prober) findBase(ctx context.Context) bool {
-	shapes := []recipe.Recipe{recipe.Shape(2, 3, 5, 5, 8), recipe.Shape(1, 1, 64, 64, 64), recipe.Shape(1, 2, 128, 128, 128)}
+	shapes := []recipe.Recipe{
+		recipe.Shape(2, 3, 5, 5, 8), recipe.Shape(1, 2, 64, 64, 64), recipe.Shape(1, 1, 128, 128, 128), recipe.Shape(1, 1, 32, 32, 32),
+	}
 	for _, features := range [][]attn.Feature{nil, {attn.Causal}} {
 		for _, shape := range shapes {
 			p.base = shape.With(features...)
@@ -74,7 +77,7 @@ func (p *prober) maker(r recipe.Recipe, features ...attn.Feature) *recipe.Maker 
 		r.D, r.Dv, r.Weights = 1, 1, recipe.Dense
 	}
 	wanted := r.With(features...)
-	if slices.Contains(features, attn.ValueSize) && (len(p.HeadSizes) > 0 && r.D == slices.Max(p.HeadSizes) || r.D == p.MaxHeadSize) {
+	if slices.Contains(features, attn.ValueSize) && (len(p.space.HeadSizes) > 0 && r.D == slices.Max(p.space.HeadSizes) || r.D == p.MaxHeadSize) {
 		wanted.Dv = 1
 	}
 	if fitted, ok := p.space.Fit(wanted, features...); ok {

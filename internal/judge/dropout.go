@@ -35,7 +35,7 @@ func (t *trial) inferKeep() bool {
 				}
 				at := t.Index(r)*t.Lk + key.Index
 				keep[at] = t.got[attn.Out][t.outputStart(r)+shown] != 0
-				legible[at] = h.mass[c] > 0x1p-12 && !t.Model.Vacuous(h.budgetAt(c), h.mass[c], t.Lk)
+				legible[at] = h.mass[c] > 0x1p-12 && !t.Model.Vacuous(h.row.AtMost(h.out[c], h.mass[c], h.maxV[c]), h.mass[c], t.Lk)
 			}
 		})
 	}

@@ -56,7 +56,7 @@ func (t *trial) attention() *ledger {
 func (t *trial) chosenRows() []int {
 	allowed := t.Lq
 	if t.MaxScores > 0 && t.Problem.DOut == nil && t.keep == nil {
-		allowed = max(8, t.MaxScores/(t.B*t.Hq*t.Lk))
+		allowed = max(8, t.MaxScores/(t.B*t.Hq*t.Lk*(1+(t.D+t.Dv)/128)))
 	}
 	var rows []int
 	step := 1

@@ -39,7 +39,8 @@ type Rules struct {
 	EmptyRows     attn.EmptyRows
 	HiddenNaNSafe bool
 
-	// MaxScores, if set, limits the forward pass to chosen rows with about so many scores.
+	// MaxScores, if set, limits the forward pass to chosen rows with about so many scores,
+	// or fewer where the heads are wide.
 	MaxScores int
 	// Unconfirmed takes the screen's word for a failure, while searching among many.
 	Unconfirmed bool

@@ -37,7 +37,7 @@ type Trial struct {
 func (t *Trial) ID() string { return t.Property + "/" + string(t.DType) + "/" + t.Name }
 
 // About this many scores of a generated call are judged.
-const scoresJudged = 1 << 14
+const scoresJudged = 12_000
 
 func (t *Trial) rules(h *harness.Harness) judge.Rules {
 	rules := h.Rules(t.DType)

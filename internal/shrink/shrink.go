@@ -6,6 +6,7 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/recipe"
 )
 
 // Problem returns the simplest problem it finds for which fails holds. It holds for
@@ -44,7 +45,10 @@ func (s *shrinker) try(candidate *attn.Problem) bool {
 
 func (s *shrinker) dropFeatures() {
 	for _, feature := range s.best.Features() {
-		s.try(edit.Without(s.best, feature))
+		// New values keep a feature from seeming needed for how it shifted the old ones.
+		if without := edit.Without(s.best, feature); !s.try(without) {
+			s.try(Refill(without, 0, recipe.Random.Normal))
+		}
 	}
 }
 
