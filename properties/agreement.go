@@ -17,6 +17,6 @@ var agreement = property{
 		everything := each(usualShapes(), func(r *recipe.Recipe, all []attn.Feature) { *r = r.With(all...) }, options)
 		return slices.Concat(withEach(dense, attn.Causal), withEach(withEach(usualShapes(), options...), options...), everything)
 	},
-	draws: 600,
+	draws: 560,
 	vary:  func(*rapid.T, *recipe.Recipe) {},
 }

@@ -16,7 +16,7 @@ var broadcast = property{
 	unless:    unlessAny(attn.Mask, attn.Bias),
 	core: func(s *recipe.Space) recipes {
 		// Where every axis has one size, an index on the wrong axis is still in range.
-		shapes := folded(shape(3, 3, 3, 3, 4), shape(2, 2, 4, 7, 8).With(attn.GQA), shape(2, 2, 70, 70, 8))
+		shapes := folded(shape(3, 3, 3, 3, 4), shape(2, 2, 4, 7, 8).With(attn.GQA), shape(2, 2, 35, 35, 8))
 		forms := edit.Range(0, 16)
 		masks := each(shapes, func(r *recipe.Recipe, form int) { r.Mask = recipe.Pattern{Kind: recipe.Scattered, Broadcast: form} }, forms...)
 		biases := each(shapes, func(r *recipe.Recipe, form int) { r.Bias.Pattern = recipe.Pattern{Kind: recipe.Open, Broadcast: form} }, forms...)

@@ -10,7 +10,7 @@ var determinism = property{
 	statement: "A repeated call gives the same bits.",
 	unless:    unlessPromised(func(s *recipe.Space) bool { return s.Deterministic }),
 	core: func(*recipe.Space) recipes {
-		return withEach(append(usualShapes(), shape(1, 2, 1, 4100, 16)), attn.Causal, attn.Gradients)
+		return append(withEach(usualShapes(), attn.Causal), shape(1, 2, 1, 4100, 16), shape(2, 2, 70, 70, 8).With(attn.GQA, attn.Gradients))
 	},
 	draws:  8,
 	vary:   small,

@@ -27,11 +27,20 @@ var modelShapes = property{
 		tiled := each(sized(shape(1, 1, 130, 130, 1), shape(1, 1, 256, 256, 1)), setHeadSize, common...)
 		// The sequences of well-known image, text and speech encoders.
 		encoders := each(sized(shape(1, 1, 1, 1, 64)), setLength, ladder(s, []int{49, 50, 77, 100, 196, 197, 577})...)
+		// Some paths start only when everything is large at once.
+		grouped := func(r recipe.Recipe, kvHeads int) recipe.Recipe {
+			r.Hkv = kvHeads
+			return r
+		}
+		served := sized(
+			grouped(shape(1, 16, 1, 1024, 128), 2), grouped(shape(2, 8, 1, 2048, 64), 2),
+			shape(1, 1, 1024, 1024, 128).With(attn.Causal), grouped(shape(1, 4, 512, 512, 64), 2),
+		)
 		for i := range widths {
 			widths[i].Values = recipe.Markers
 		}
 		return slices.Concat(
-			withEach(widths, options...),
+			withEach(widths, options...), folded(served...),
 			withEach(folded(slices.Concat(whole, decode)...), options...),
 			withEach(folded(slices.Concat(tiled, encoders)...), attn.Causal),
 		)

@@ -19,7 +19,7 @@ func NewSums(rows, cols int) Sums {
 }
 
 // Add adds x·y, given the errors of both, to the element at a flat index.
-func (s Sums) Add(at int, x, xErr, y, yErr float64) {
+func (s *Sums) Add(at int, x, xErr, y, yErr float64) {
 	s.Val[at] += x * y
 	s.Mass[at] += math.Abs(x * y)
 	if yErr != 0 {
@@ -31,7 +31,7 @@ func (s Sums) Add(at int, x, xErr, y, yErr float64) {
 }
 
 // AddRow adds x times row from of y to row to.
-func (s Sums) AddRow(to int, x, xErr float64, y screen.Matrix, from int) {
+func (s *Sums) AddRow(to int, x, xErr float64, y screen.Matrix, from int) {
 	if y.Err != nil || math.IsInf(xErr, 1) {
 		for c, value := range y.Row(from) {
 			s.Add(to*s.Cols+c, x, xErr, value, y.ErrAt(from, c))
@@ -70,13 +70,14 @@ func (m *Model) Project(x, w screen.Matrix) Sums {
 		clear(column.Mass)
 		terms, exact := 0, m.operandErr == 0
 		for c, weight := range w.Row(o) {
-			if weight == 0 && w.ErrAt(o, c) == 0 {
+			weightErr := w.ErrAt(o, c)
+			if weight == 0 && weightErr == 0 {
 				continue
 			}
 			terms++
-			exact = exact && terms == 1 && isPowerOfTwo(weight) && w.ErrAt(o, c) == 0
+			exact = exact && terms == 1 && isPowerOfTwo(weight) && weightErr == 0
 			for i := range x.Rows {
-				column.Add(i, x.Val[i*x.Cols+c], x.ErrAt(i, c), weight, w.ErrAt(o, c))
+				column.Add(i, x.Val[i*x.Cols+c], x.ErrAt(i, c), weight, weightErr)
 			}
 		}
 		if exact {

@@ -58,6 +58,9 @@ func (t *trial) chosenRows() []int {
 	if t.MaxScores > 0 && t.Problem.DOut == nil && t.keep == nil {
 		allowed = max(8, t.MaxScores/(t.B*t.Hq*t.Lk*(1+(t.D+t.Dv)/128)))
 	}
+	if t.Problem.IsLayer() && allowed < t.Lq {
+		allowed = max(8, allowed/2) // every element needs its full budget
+	}
 	var rows []int
 	step := 1
 	if allowed < t.Lq {

@@ -86,7 +86,11 @@ const (
 func (t *trial) operand(which, b, h int) screen.Matrix {
 	switch p := t.Problem; {
 	case p.IsLayer():
-		return t.qkv.Block(b*t.Lq, t.Lq, (which*t.Hq+h)*t.D, t.D)
+		block := t.qkv.Block(b*t.Lq, t.Lq, (which*t.Hq+h)*t.D, t.D)
+		if floats.Norm(block.Err, 1) == 0 {
+			block.Err = nil // exact weights, which every loop is quicker for knowing
+		}
+		return block
 	case which == queries:
 		return screen.Head(p.Q, b, h)
 	case which == keys:
@@ -174,19 +178,22 @@ func (h *head) isEmpty() bool { return len(h.row.Keys) == 0 || h.row.Keys[0].Ind
 
 // budgetAt is the full budget of one column of the current row.
 func (h *head) budgetAt(c int) float64 {
-	h.column, h.columnErr = h.column[:0], h.columnErr[:0]
-	for i := range h.row.Keys {
-		key := &h.row.Keys[i]
-		j := max(key.Index, 0) // a sink's gain is zero
-		h.column = append(h.column, key.Gain*h.v.Val[j*h.v.Cols+c])
-		if h.v.Err != nil {
-			h.columnErr = append(h.columnErr, key.Gain*h.v.ErrAt(j, c))
+	h.column, h.columnErr = gather(h.column, h.v.Val, c, h.v.Cols, h.row.Keys), gather(h.columnErr, h.v.Err, c, h.v.Cols, h.row.Keys)
+	return h.row.Element(h.out[c], h.column, h.columnErr)
+}
+
+// gather reads column c of a matrix, if there is one, at each key and times its gain.
+func gather(buffer, matrix []float64, c, cols int, keys []budget.Key) []float64 {
+	if matrix == nil {
+		return nil
+	}
+	buffer = slices.Grow(buffer[:0], len(keys))[:len(keys)]
+	for i := range keys {
+		if buffer[i] = 0; keys[i].Index >= 0 {
+			buffer[i] = keys[i].Gain * matrix[keys[i].Index*cols+c]
 		}
 	}
-	if h.sinks != nil && h.row.Keys[len(h.column)-1].Index < 0 {
-		h.column[len(h.column)-1] = 0 // even if key 0 is hidden and holds NaN
-	}
-	return h.row.Element(h.out[c], h.column, h.columnErr)
+	return buffer
 }
 
 func absDot(a, b []float64) (sum float64) {

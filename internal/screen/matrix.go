@@ -25,7 +25,7 @@ func Flatten(t *attn.Tensor) Matrix {
 func (m Matrix) Row(i int) []float64 { return m.Val[i*m.Cols : (i+1)*m.Cols] }
 
 // ErrAt is the error of one element.
-func (m Matrix) ErrAt(i, j int) float64 {
+func (m *Matrix) ErrAt(i, j int) float64 {
 	if m.Err == nil {
 		return 0
 	}
