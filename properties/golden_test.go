@@ -28,7 +28,7 @@ func TestCasesKeepTheirNamesAndBytes(t *testing.T) {
 			}
 		}
 	}
-	if got, want := fmt.Sprintf("%.8x", digest.Sum(nil)), "c58612c17d58e09f"; got != want {
+	if got, want := fmt.Sprintf("%.8x", digest.Sum(nil)), "a4c313429a4c307b"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -170,7 +170,7 @@ func rate(h hypothesis, exhibits []*exhibit) (score []int, patchy bool) {
 	for _, e := range exhibits {
 		explains, misses := e.test(h)
 		failed, alike := len(e.wrong) > 0, e.grid() == small.grid()
-		if !explains || e.passed && misses > 0 && e.isTwinOf(small) {
+		if !explains || e.passed && misses > 0 && (e.isTwinOf(small) || alike && h.handicap == loose) {
 			return nil, false
 		}
 		// Another shape that comes out right may have taken another code path, so its misses only break ties.

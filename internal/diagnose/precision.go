@@ -54,7 +54,10 @@ func (l Lab) explainPrecision(small Trial, evidence []Trial) Cause {
 // isEager recognises unfused attention in a half type, whose small errors could pass
 // for many things. Its mark is that lifting every score alike moves the weights.
 func (l Lab) isEager(small Trial, evidence []Trial) bool {
-	p := edit.Without(edit.Without(small.Problem, attn.Softcap), attn.Dropout)
+	p := small.Problem
+	for _, f := range []attn.Feature{attn.Softcap, attn.Dropout, attn.Gradients, attn.ReturnLSE} {
+		p = edit.Without(p, f)
+	}
 	if l.Run == nil || p.DType().Size() != 2 || small.Verdict.Kind == judge.WrongEmptyRow || !l.passesUnder("eager", evidence) {
 		return false
 	}
