@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/attnconform/attnconform/internal/budget"
@@ -16,6 +18,7 @@ type head struct {
 	*trial
 	*scratch
 	q, k, v screen.Matrix
+	finiteV []float64 // v with zeros for NaN and infinities, which a hidden key's zero weight would spread
 	maxK    float64
 	maxV    []float64 // by column, gain included
 
@@ -30,6 +33,7 @@ type head struct {
 type scratch struct {
 	visible           []budget.Key
 	absQ, absK, absV  []float64
+	dots, absDots     []float64
 	kSizes            []size
 	column, columnErr []float64
 }
@@ -52,8 +56,10 @@ func measure(magnitudes []float64, m screen.Matrix, i int) (s size) {
 	return s
 }
 
+func resize(buffer []float64, n int) []float64 { return slices.Grow(buffer[:0], n)[:n] }
+
 func magnitudes(buffer, values []float64) []float64 {
-	buffer = slices.Grow(buffer[:0], len(values))[:len(values)]
+	buffer = resize(buffer, len(values))
 	for i, x := range values {
 		buffer[i] = math.Abs(x)
 	}
@@ -113,7 +119,15 @@ func (t *trial) newHead(b, kvHead int) *head {
 		h.row.Rescaled++
 	}
 	h.visible = slices.Grow(h.visible[:0], h.k.Rows+1)
-	h.absK, h.absV, h.kSizes = magnitudes(h.absK, h.k.Val), magnitudes(h.absV, h.v.Val), h.kSizes[:0]
+	if h.finiteV = h.v.Val; t.nonFinite {
+		h.finiteV = slices.Clone(h.finiteV)
+		for at, x := range h.finiteV {
+			if !screen.Finite(x) {
+				h.finiteV[at] = 0
+			}
+		}
+	}
+	h.absK, h.absV, h.kSizes = magnitudes(h.absK, h.k.Val), magnitudes(h.absV, h.finiteV), h.kSizes[:0]
 	for _, x := range h.absK {
 		if x > h.maxK { // unlike max, this passes over NaN
 			h.maxK = x
@@ -144,12 +158,16 @@ func (h *head) weigh(r screen.Row) {
 	h.absQ = magnitudes(h.absQ, q)
 	qSize := measure(h.absQ, h.q, r.I)
 	h.fragile = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
+	first, end := h.Span(r)
+	h.dots, h.absDots = resize(h.dots, h.k.Rows), resize(h.absDots, h.k.Rows)
+	multiply(blas.NoTrans, h.k.Val, h.D, first, end, q, h.dots)
+	multiply(blas.NoTrans, h.absK, h.D, first, end, h.absQ, h.absDots)
 	visible := h.visible
 	for j, bias := range h.Keys(r) {
 		visible = visible[:len(visible)+1]
-		key, from, to := &visible[len(visible)-1], j*h.D, (j+1)*h.D
+		key := &visible[len(visible)-1]
 		key.Index, key.Bias, key.Gain, key.DotErr = j, bias, gain, dotError(&h.q, r.I, &h.k, j)
-		key.Dot, key.AbsDot = floats.Dot(q, h.k.Val[from:to]), floats.Dot(h.absQ, h.absK[from:to])
+		key.Dot, key.AbsDot = h.dots[j], h.absDots[j]
 		key.Norms, key.Products = qSize.norm+h.kSizes[j].norm, min(qSize.nonzero, h.kSizes[j].nonzero)
 		if h.keep != nil && h.keep.Data[h.Index(r)*h.Lk+j] == 0 {
 			key.Gain = 0
@@ -165,13 +183,29 @@ func (h *head) weigh(r screen.Row) {
 		return
 	}
 	h.row.Weigh()
+	weights := h.dots
+	clear(weights[min(first, max(end, 0)):max(end, 0)])
 	for i := range visible {
 		if key := &visible[i]; key.Index >= 0 {
-			from, to := key.Index*h.Dv, (key.Index+1)*h.Dv
-			floats.AddScaled(h.out, key.Weight*key.Gain, h.v.Val[from:to])
-			floats.AddScaled(h.mass, key.Weight*key.Gain, h.absV[from:to])
+			weights[key.Index] = key.Weight * key.Gain
 		}
 	}
+	multiply(blas.Trans, h.finiteV, h.Dv, first, end, weights, h.out)
+	multiply(blas.Trans, h.absV, h.Dv, first, end, weights, h.mass)
+}
+
+// multiply applies keys first to end−1 of a matrix, or their transpose, to x.
+// The vector that runs along the keys is indexed by key.
+func multiply(how blas.Transpose, matrix []float64, cols, first, end int, x, y []float64) {
+	if first >= end {
+		return
+	}
+	if how == blas.Trans {
+		x = x[first:end]
+	} else {
+		y = y[first:end]
+	}
+	gonum.Implementation{}.Dgemv(how, end-first, cols, 1, matrix[first*cols:], cols, x, 1, 0, y, 1)
 }
 
 func (h *head) isEmpty() bool { return len(h.row.Keys) == 0 || h.row.Keys[0].Index < 0 }
@@ -187,7 +221,7 @@ func gather(buffer, matrix []float64, c, cols int, keys []budget.Key) []float64 
 	if matrix == nil {
 		return nil
 	}
-	buffer = slices.Grow(buffer[:0], len(keys))[:len(keys)]
+	buffer = resize(buffer, len(keys))
 	for i := range keys {
 		if buffer[i] = 0; keys[i].Index >= 0 {
 			buffer[i] = keys[i].Gain * matrix[keys[i].Index*cols+c]
