@@ -21,6 +21,11 @@ func (l Lab) neighbours(p *attn.Problem) (trials []Trial) {
 		problems = append(problems, shrink.Refill(p, 1, recipe.Random.Normal), shrink.Refill(p, 2, recipe.Random.Normal))
 		problems = append(problems, rescaled(p)...)
 	}
+	for _, f := range []attn.Feature{attn.Causal, attn.Windowed, attn.Mask, attn.KeyPadding} {
+		if slices.Contains(p.Features(), f) { // a cause that has no use for it is then less likely
+			problems = append(problems, edit.Without(p, f))
+		}
+	}
 	for _, p := range problems {
 		if p != nil && screen.IsFinite(p.Q) {
 			trials = append(trials, l.Run(p))

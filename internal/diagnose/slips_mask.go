@@ -33,15 +33,7 @@ func maskSlips() []hypothesis {
 		})),
 		slip("padding-on-queries", "applies the key padding to the queries in place of the keys", paddingRows()),
 		slip("mask-multiplied", "gives a hidden key the score 0 in place of −∞", hiding(func(*model, key) float64 { return 0 })),
-		slip("mask-after-softmax", "masks after the softmax, so hidden keys stay in the denominator", weighing(func(m *model, r screen.Row, logits []float64) []float64 {
-			var hidden []float64
-			for _, k := range m.keys(r) {
-				if !k.visible {
-					hidden = append(hidden, m.score(k))
-				}
-			}
-			return softmax(logits, hidden...)
-		})),
+		slip("mask-after-softmax", "masks after the softmax, so hidden keys stay in the denominator", variant{logit: (*model).score, weights: zeroHidden}),
 	}
 	for _, f := range []attn.Feature{attn.Mask, attn.KeyPadding} {
 		slips = append(slips, slip("mask-times-infinity", "converts the mask by multiplying with −∞, and 0·∞ is NaN",
@@ -49,9 +41,14 @@ func maskSlips() []hypothesis {
 	}
 	for _, fill := range []float64{-1e3, -1e4, -5e4, -65504, -1e5, -1e6, -1e9, -1e10, -1e12} {
 		sentence := fmt.Sprintf("hides keys with a finite value, about %g, in place of −∞", fill)
-		slips = append(slips,
-			slip("mask-finite", sentence, hiding(func(*model, key) float64 { return fill })),
-			slip("mask-finite", sentence, hiding(func(m *model, k key) float64 { return m.score(k) + fill })))
+		for _, filled := range []variant{
+			hiding(func(*model, key) float64 { return fill }),
+			hiding(func(m *model, k key) float64 { return m.score(k) + fill }),
+		} {
+			zeroed := filled
+			zeroed.weights = zeroHidden
+			slips = append(slips, slip("mask-finite", sentence, filled), slip("mask-finite", sentence, zeroed))
+		}
 	}
 	for axis, name := range []string{"batch", "head", "query"} {
 		slips = append(slips,
@@ -76,6 +73,17 @@ func paddingRows() variant {
 
 func invert(t *attn.Tensor) *attn.Tensor {
 	return edit.Map(t, func(_ int, x float64) float64 { return 1 - x })
+}
+
+// zeroHidden is a softmax whose hidden keys lose their weight only afterwards.
+func zeroHidden(m *model, r screen.Row, logits []float64) []float64 {
+	weights := softmax(logits, m.sink(r)...)
+	for j, k := range m.keys(r) {
+		if !k.visible {
+			weights[j] = 0
+		}
+	}
+	return weights
 }
 
 // hiding is attention with another logit than −∞ for hidden keys.

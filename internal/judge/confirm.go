@@ -15,7 +15,7 @@ const auditLimit = 1 << 17
 
 // conclude settles the screen's findings with the oracle.
 func (t *trial) conclude(l *ledger) (Verdict, error) {
-	verdict := Verdict{Outcome: report.Pass, Worst: l.worst, Elements: l.elements, Vacuous: l.vacuous, Tolerated: l.tolerated}
+	verdict := Verdict{Outcome: report.Pass, Worst: l.worst, Elements: l.elements, Vacuous: l.vacuous}
 	authority := authority{trial: t, rows: map[oracle.Row]oracle.RowValue{}}
 	suspects := l.doubts
 	if l.wrong != nil {

@@ -88,7 +88,6 @@ func (h *head) judgeRow(l *ledger, r screen.Row) {
 		return
 	case excused:
 		l.skip(h.Dv)
-		l.tolerated += h.Dv
 		return
 	case h.isEmpty():
 		h.judgeEmptyRow(l, start, got)

@@ -57,8 +57,6 @@ type Verdict struct {
 
 	Worst             float64 // error/budget
 	Elements, Vacuous int
-	// Tolerated counts values that non-finite hidden data spoiled.
-	Tolerated int
 	// Keep is the dropout mask that the answer shows.
 	Keep *attn.Tensor
 }

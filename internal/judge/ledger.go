@@ -31,14 +31,14 @@ func (f finding) ratio() float64 {
 type ledger struct {
 	model *budget.Model
 
-	elements, vacuous, tolerated int
-	informative                  int     // conclusive, and not trivially zero
-	worst                        float64 // among the elements that the screen passed
-	sampled                      float64 // elements whose ratio is surely below this are not worth computing
-	doubts                       []finding
-	wrong                        *finding // the worst element that is beyond doubt
-	broken                       *finding // the first broken rule
-	sample                       *finding // a passed element, for the audit
+	elements, vacuous int
+	informative       int     // conclusive, and not trivially zero
+	worst             float64 // among the elements that the screen passed
+	sampled           float64 // elements whose ratio is surely below this are not worth computing
+	doubts            []finding
+	wrong             *finding // the worst element that is beyond doubt
+	broken            *finding // the first broken rule
+	sample            *finding // a passed element, for the audit
 }
 
 // weigh records an element that sums n terms of the given total magnitude.
@@ -92,7 +92,6 @@ func (l *ledger) settled() float64 {
 func (l *ledger) merge(other *ledger) {
 	l.elements += other.elements
 	l.vacuous += other.vacuous
-	l.tolerated += other.tolerated
 	l.informative += other.informative
 	l.doubts = append(l.doubts, other.doubts...)
 	if other.worst > l.worst {

@@ -9,14 +9,14 @@ import (
 	"github.com/attnconform/attnconform/internal/report"
 )
 
-// ProbeProperty is the name under which a crash or hang during probing is reported.
-const ProbeProperty = "probes"
+// probeProperty is the name under which a crash or hang during probing is reported.
+const probeProperty = "probes"
 
 // RecordIncidents turns what went wrong during probing into failed cases.
 func (r *Runner) RecordIncidents(shard report.Shard) {
 	for i, incident := range r.Incidents {
 		res := result{Trial: &Trial{
-			Property: ProbeProperty, DType: incident.Problem.DType(), Name: fmt.Sprint(i + 1),
+			Property: probeProperty, DType: incident.Problem.DType(), Name: fmt.Sprint(i + 1),
 			Calls: func() ([]*attn.Problem, error) { return []*attn.Problem{incident.Problem}, nil },
 		}}
 		if !shard.Has(res.ID()) {
