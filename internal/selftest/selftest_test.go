@@ -1,6 +1,7 @@
 package selftest_test
 
 import (
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -9,6 +10,11 @@ import (
 	"github.com/attnconform/attnconform/internal/selftest"
 	"github.com/attnconform/attnconform/properties"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // as conform does
+	m.Run()
+}
 
 // The fixed core alone must catch each fault, so that no seed can miss it.
 func TestEveryFaultIsCaughtAndNoCauseIsWrong(t *testing.T) {
