@@ -20,8 +20,8 @@ import (
 	"github.com/attnconform/attnconform/properties"
 )
 
-// A recipe takes a few hundred draws of eight bytes each.
-const seeds, seedSize = 16, 4096
+// A recipe is drawn from at most a few hundred coins, each one bit of the input.
+const seeds, seedSize, mostCoins = 16, 24, 1024
 
 // Engine fuzzes an engine on every property, or on those that Options selects.
 // At most one Options may be given.
@@ -35,8 +35,16 @@ func Engine(f *testing.F, engine attn.Engine, options ...properties.Options) {
 		f.Add(seed)
 	}
 	target := rapid.MakeFuzz(check)
-	f.Fuzz(func(t *testing.T, input []byte) {
-		// rapid skips an input that runs out, and the run would still print PASS.
-		target(t, append(slices.Clone(input), make([]byte, seedSize)...))
-	})
+	f.Fuzz(func(t *testing.T, input []byte) { target(t, coins(input)) })
+}
+
+// coins spreads each bit over the eight bytes that rapid reads for a draw. Inputs stay
+// short, which the fuzzer needs in order to minimise them quickly. It pads with zeros,
+// because rapid skips an input that runs out and the run would still print PASS.
+func coins(input []byte) []byte {
+	words := make([]byte, 8*mostCoins)
+	for bit := range min(8*len(input), mostCoins) {
+		words[8*bit] = input[bit/8] >> (bit % 8) & 1
+	}
+	return words
 }

@@ -78,6 +78,14 @@ func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
 // rounded to the I/O type on the way. Fused kernels keep it there between tiles.
 func (m *Model) NarrowSums(tiles int) int { return min(1, m.np)*tiles + m.pre }
 
+// OperandUnderflow is what an element of Q or K can lose when it is scaled first.
+func (m *Model) OperandUnderflow() float64 {
+	if m.pre > 0 || m.ftz {
+		return m.eta + m.etaW
+	}
+	return m.eta
+}
+
 // GradientMax is the largest intermediate gradient that the engine can hold.
 func (m *Model) GradientMax() float64 {
 	if m.np > 0 {

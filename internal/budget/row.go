@@ -66,10 +66,7 @@ func (r *Row) score() {
 	m := r.Model
 	scale, stretch := math.Abs(r.Scale), max(1, math.Abs(r.Scale))
 	pre, ns, nsFloor := m.preErr, m.scoreErr, float64(m.ns)*m.etaW
-	underflow := m.eta
-	if m.pre > 0 || m.ftz {
-		underflow += m.etaW
-	}
+	underflow := m.OperandUnderflow()
 	r.top = math.Inf(-1)
 	products, dot := -1, 0.0
 	for i := range r.Keys {

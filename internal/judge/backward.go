@@ -60,6 +60,9 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 		}
 		g.dq.AddRow(row, f.DDot.Val, f.DDot.Err, h.k, j)
 		g.dk.AddRow(kvHead*g.Lk+j, f.DDot.Val, f.DDot.Err, h.q, r.I)
+		lost := (math.Abs(f.DScore.Val) + math.Abs(f.DDot.Val)) * g.Model.OperandUnderflow()
+		floats.AddConst(lost, g.dq.Err[row*g.D:][:g.D])
+		floats.AddConst(lost, g.dk.Err[(kvHead*g.Lk+j)*g.D:][:g.D])
 		g.dv.AddRow(kvHead*g.Lk+j, f.Weight.Val, f.Weight.Err, g.dOut, row)
 		if g.Problem.BiasGradient {
 			g.dBias.Add(biasAt+j*biasStep, f.DScore.Val, f.DScore.Err, 1, 0)
@@ -95,6 +98,13 @@ func (g *gradients) round() {
 	overQueries := g.Model.NarrowSums(group * ((g.Lq + queryTile - 1) / queryTile))
 	if group > 1 {
 		overQueries++ // each head's share may be stored before they are added
+	}
+	for _, s := range []budget.Sums{g.dq, g.dk} {
+		for at, mass := range s.Mass {
+			if 2*mass > math.Abs(g.Scale)*g.Model.GradientMax() {
+				s.Err[at] = math.Inf(1) // the sum may overflow before it is scaled
+			}
+		}
 	}
 	g.Model.Round(g.dq, g.Lk, g.Model.NarrowSums((g.Lk+keyTile-1)/keyTile))
 	g.Model.Round(g.dk, group*g.Lq, overQueries)
