@@ -132,9 +132,6 @@ func (v *verifier) judge(cmd *cobra.Command, c *corpus.Case) error {
 		return err
 	}
 	r.Warn(c.Notices...)
-	if c.Problem.IsLayer() {
-		r.Engine.Level = attn.LayerLevel
-	}
 	if len(r.Failures) > 0 {
 		v.showFailure(cmd, r, c)
 	}

@@ -70,7 +70,7 @@ func (e *exhibit) isEmptyRow(n int) bool {
 	if e.problem.IsLayer() {
 		return s.IsEmpty(screen.Row{B: n / s.Lq, I: n % s.Lq})
 	}
-	return s.IsEmpty(screen.Row{B: n / (s.Hq * s.Lq), H: n / s.Lq % s.Hq, I: n % s.Lq})
+	return s.IsEmpty(s.RowAt(n))
 }
 
 // excess is how many times the noise a row of the engine's is from a prediction.
@@ -122,7 +122,7 @@ type match struct {
 }
 
 // bestHypothesis finds the cause that explains all the evidence with the fewest
-// misses. A fault on one code path makes misses, so they rule nothing out.
+// misses. A fault on one code path makes misses, so only those on that path rule one out.
 func bestHypothesis(evidence []Trial) (best match) {
 	var exhibits []*exhibit
 	for _, t := range evidence {

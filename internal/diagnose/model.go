@@ -194,8 +194,7 @@ func (m *model) element(at int) (value, noise float64) {
 			return 0, 0
 		}
 	}
-	n := at / m.Dv
-	row := m.attend(screen.Row{B: n / (m.Hq * m.Lq), H: n / m.Lq % m.Hq, I: n % m.Lq})
+	row := m.attend(m.RowAt(at / m.Dv))
 	return row.out[at%m.Dv], row.noise[at%m.Dv]
 }
 

@@ -32,11 +32,7 @@ func tileSlips() []hypothesis {
 	slips = append(slips, slip("channels-dropped", "writes only D of the Dv output channels", zeroing(func(d attn.Dims, at int) bool { return at%d.Dv >= d.D })))
 	for _, wrap := range []int{1 << 8, 1 << 15, 1 << 16} {
 		slips = append(slips, slip("keys-repeated", fmt.Sprintf("the key index wraps at %d", wrap), when("", func(p *attn.Problem, d attn.Dims) {
-			positions := edit.Range(0, d.Lk)
-			for j := range positions {
-				positions[j] %= wrap
-			}
-			wrapped := edit.Keys(p, positions)
+			wrapped := edit.Keys(p, edit.Cycle(wrap, d.Lk))
 			p.K, p.V, p.BlockTable = wrapped.K, wrapped.V, nil
 		})))
 	}

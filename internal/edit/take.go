@@ -17,6 +17,15 @@ func Range(first, end int) []int {
 	return positions
 }
 
+// Cycle lists 0 … period−1 over and over, n positions in all.
+func Cycle(period, n int) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i % period
+	}
+	return positions
+}
+
 // take cuts one axis of each tensor that is present.
 func take(axis int, positions []int, tensors ...**attn.Tensor) {
 	for _, t := range tensors {

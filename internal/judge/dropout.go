@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -19,7 +20,7 @@ func (t *trial) inferKeep() bool {
 	readable := true
 	for n := range t.B * t.Hkv {
 		var markers []int
-		t.eachRow(n/t.Hkv, n%t.Hkv, sequence(t.Lq), func(h *head, r screen.Row) {
+		t.eachRow(n/t.Hkv, n%t.Hkv, edit.Range(0, t.Lq), func(h *head, r screen.Row) {
 			if markers == nil {
 				markers = markerColumns(h.v)
 			}
@@ -75,14 +76,6 @@ func loneNonzero(row []float64) int {
 		return -1
 	}
 	return first
-}
-
-func sequence(n int) []int {
-	positions := make([]int, n)
-	for i := range positions {
-		positions[i] = i
-	}
-	return positions
 }
 
 const (

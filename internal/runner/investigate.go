@@ -113,22 +113,15 @@ func (w witness) forDiagnosis() diagnose.Trial {
 // settleShapeNeeds finds whether a lone row or unequal sizes matter, by growing the shorter to match.
 func (r *Runner) settleShapeNeeds(g *group, run func(*attn.Problem) witness) {
 	p, d := g.problem, g.problem.Dims()
-	cycle := func(n, to int) []int {
-		positions := edit.Range(0, to)
-		for i := range positions {
-			positions[i] %= n
-		}
-		return positions
-	}
-	g.needsOneRow = d.Lq == 1 && !p.IsLayer() && !p.NeedsAlign() && run(edit.Rows(p, cycle(1, 2))).verdict.Outcome == report.Pass
+	g.needsOneRow = d.Lq == 1 && !p.IsLayer() && !p.NeedsAlign() && run(edit.Rows(p, edit.Cycle(1, 2))).verdict.Outcome == report.Pass
 	if side := max(d.Lq, d.Lk); d.Lq != d.Lk && side <= 1100 && !g.needsOneRow {
-		square := edit.Rows(p, cycle(d.Lq, side))
+		square := edit.Rows(p, edit.Cycle(d.Lq, side))
 		if d.Lk < side {
-			square = edit.Keys(square, cycle(d.Lk, side))
+			square = edit.Keys(square, edit.Cycle(d.Lk, side))
 		}
 		g.needsCrossLength = !run(square).verdict.Failed() && (p.Causal || p.Window != nil)
 	}
 	if width := max(d.D, d.Dv); d.D != d.Dv {
-		g.needsValueSize = !run(edit.Channels(p, cycle(d.D, width), cycle(d.Dv, width))).verdict.Failed() && min(d.D, d.Dv) > 1
+		g.needsValueSize = !run(edit.Channels(p, edit.Cycle(d.D, width), edit.Cycle(d.Dv, width))).verdict.Failed() && min(d.D, d.Dv) > 1
 	}
 }

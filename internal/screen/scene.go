@@ -36,7 +36,7 @@ type Row struct{ B, H, I int }
 // Rows yields every row, in the order of the output.
 func (s *Scene) Rows(yield func(Row) bool) {
 	for n := range s.B * s.Hq * s.Lq {
-		if !yield(Row{n / (s.Hq * s.Lq), n / s.Lq % s.Hq, n % s.Lq}) {
+		if !yield(s.RowAt(n)) {
 			return
 		}
 	}
@@ -44,6 +44,9 @@ func (s *Scene) Rows(yield func(Row) bool) {
 
 // Index is the row's place in the order of the output.
 func (s *Scene) Index(r Row) int { return (r.B*s.Hq+r.H)*s.Lq + r.I }
+
+// RowAt is the inverse of [Scene.Index].
+func (s *Scene) RowAt(n int) Row { return Row{n / (s.Hq * s.Lq), n / s.Lq % s.Hq, n % s.Lq} }
 
 // OutputRow is the row of the flattened output that holds r. A layer's holds every head.
 func (s *Scene) OutputRow(r Row) int {
