@@ -15,6 +15,7 @@ type Flow struct {
 	Weight Estimate // as the backward pass recomputes it, gain included
 	DScore Estimate // the gradient of the bias
 	DDot   Estimate // the gradient of q·k
+	Gross  float64  // the size of DScore's terms before they cancel
 }
 
 // Backward completes one flow for each key. The engine may take Δ = Σ dO·o from its
@@ -56,6 +57,7 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 		f.DScore = Estimate{value, e + (m.gamma(4)+narrow)*(math.Abs(value)+e) + tiny}
 		f.DDot = r.throughCapAndScale(k, f.DScore)
 		f.DDot.Err += tiny
+		f.Gross = k.Weight * (f.Mass + outMass)
 		f.Weight = Estimate{f.Weight.Val * k.Gain, f.Weight.Err * k.Gain}
 	}
 }

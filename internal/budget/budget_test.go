@@ -67,7 +67,16 @@ func TestCheapBoundsEncloseTheBudget(t *testing.T) {
 			v := vector(n, 100).Draw(t, "v")
 			o, mass, maxV := r.output(v)
 			low, full, high := r.AtLeast(o, mass), r.Element(o, v, nil), r.AtMost(o, mass, maxV)
-			if low > full*(1+1e-6) || high < full*(1-1e-6) {
+			floor, zeros := m.Floor(n, r.top, r.total), 0.0
+			for j, x := range v {
+				if x == 0 {
+					zeros += r.Keys[j].Weight
+				}
+			}
+			if _, lse := r.LSE(); floor.LSE() > lse*(1+1e-6) {
+				t.Fatalf("the log-sum-exp's budget %v is below its floor %v", lse, floor.LSE())
+			}
+			if low = max(low, floor.Element(o, mass, zeros)); low > full*(1+1e-6) || high < full*(1-1e-6) {
 				t.Fatalf("the budget %v is not between %v and %v", full, low, high)
 			}
 		}

@@ -58,8 +58,15 @@ func (r *Row) Weigh() {
 	r.boundNormaliser()
 }
 
+// Top is the row's largest score.
+func (r *Row) Top() float64 { return r.top }
+
 // Unbounded reports whether no error can be ruled out in this row.
 func (r *Row) Unbounded() bool { return r.overflows || !(r.theta < 1 && r.sumC < 1) }
+
+// scoreRoundings is what a score may cost beyond its sum of products: the scale, its
+// square root or its product with log₂e, the bias, and the products that apply them.
+const scoreRoundings = 12
 
 // score finds each score and its error.
 func (r *Row) score() {
@@ -73,7 +80,7 @@ func (r *Row) score() {
 		k := &r.Keys[i]
 		x, a := r.Scale*k.Dot, scale*(k.AbsDot+k.DotErr)
 		if k.Products != products {
-			products, dot = k.Products, m.gamma(m.sumRoundings(k.Products)+12)
+			products, dot = k.Products, m.gamma(m.sumRoundings(k.Products)+scoreRoundings)
 		}
 		e := dot*((a+math.Abs(x))/2+math.Abs(k.Bias)) + pre*a + scale*k.DotErr
 		e += stretch * (k.Norms + float64(2*r.D)) * underflow

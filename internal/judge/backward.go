@@ -22,8 +22,24 @@ type gradients struct {
 	poured budget.Sums
 	// conserves stays set while every row's weights must sum to 1.
 	conserves bool
-	// undefined is set by a row from which a correct engine may spread NaN.
-	undefined bool
+
+	// What a correct engine may give beyond the budget: in a row's own gradients, and in
+	// those of the keys and values that it reads.
+	ofRow, ofKVHead, ofBias []allowance
+	// The size that a row of dq, dk or dbias would have if dP and Δ did not cancel.
+	grossQ, grossK, grossBias []float64
+}
+
+// allowance excuses NaN in some elements or, with anyValue, whatever they hold.
+type allowance struct {
+	excuse   string
+	anyValue bool
+}
+
+func (a *allowance) widen(to allowance) {
+	if a.excuse == "" || to.anyValue && !a.anyValue {
+		*a = to
+	}
 }
 
 func (t *trial) newGradients() *gradients {
@@ -32,27 +48,47 @@ func (t *trial) newGradients() *gradients {
 		trial: t, dOut: screen.Flatten(p.DOut),
 		dq: budget.NewSums(t.B*t.Hq*t.Lq, t.D), dk: budget.NewSums(t.B*t.Hkv*t.Lk, t.D), dv: budget.NewSums(t.B*t.Hkv*t.Lk, t.Dv),
 		poured: budget.NewSums(t.B*t.Hkv, t.Dv), conserves: p.Bias != nil && p.Sinks == nil && t.keep == nil,
+		ofRow: make([]allowance, t.B*t.Hq*t.Lq), ofKVHead: make([]allowance, t.B*t.Hkv),
+		grossQ: make([]float64, t.B*t.Hq*t.Lq), grossK: make([]float64, t.B*t.Hkv*t.Lk),
 	}
 	if p.BiasGradient {
-		g.dBias = budget.NewSums(p.Bias.Len(), 1)
+		g.dBias, g.ofBias = budget.NewSums(p.Bias.Len(), 1), make([]allowance, p.Bias.Len()/p.Bias.Shape[3])
+		g.grossBias = make([]float64, p.Bias.Len())
 	}
 	return g
 }
 
-func (g *gradients) addRow(h *head, r screen.Row) {
+// allowanceOf says what the row that was last weighed can do to the gradients that it reaches.
+func (g *gradients) allowanceOf(h *head, r screen.Row) allowance {
+	dOut := g.dOut.Row(g.Index(r))
+	switch {
+	case h.hasNonFiniteKeys || !screen.Finite(h.q.Row(r.I)...) || !screen.Finite(dOut...):
+		return allowance{excuseNonFinite, true}
 	// dO·v is computed for hidden keys too, and 0·∞ is NaN.
-	overflows := !(2*absDot(g.dOut.Row(g.Index(r)), h.maxV)*max(1, math.Abs(g.Scale)) <= g.Model.GradientMax())
-	g.conserves = g.conserves && !overflows
-	g.undefined = g.undefined || overflows || h.fragile || h.isEmpty() && g.EmptyRows != attn.EmptyZero
-	if h.isEmpty() {
+	case !(2*absDot(dOut, h.maxV)*max(1, math.Abs(g.Scale)) <= g.Model.GradientMax()):
+		return allowance{excuseOverflow, true}
+	case h.isEmpty() && g.EmptyRows != attn.EmptyZero:
+		return allowance{excuseEmptyRow, g.EmptyRows != attn.EmptyNaN}
+	case h.hiddenMayOverflow || !h.isEmpty() && h.row.Unbounded():
+		return allowance{excuseOverflow, false}
+	}
+	return allowance{}
+}
+
+func (g *gradients) addRow(h *head, r screen.Row) {
+	row, kvHead, allowed := g.Index(r), r.B*g.Hkv+g.KVHead(r.H), g.allowanceOf(h, r)
+	biasAt, biasStep := screen.Locate(g.Problem.Bias, r)
+	g.ofRow[row] = allowed
+	if g.ofKVHead[kvHead].widen(allowed); g.Problem.BiasGradient {
+		g.ofBias[biasAt/g.Problem.Bias.Shape[3]].widen(allowed)
+	}
+	g.conserves = g.conserves && !allowed.anyValue && allowed.excuse != excuseEmptyRow && !h.hiddenMayOverflow && (h.isEmpty() || h.row.Calm())
+	if h.isEmpty() || allowed.anyValue {
 		return
 	}
-	row, kvHead := g.Index(r), r.B*g.Hkv+g.KVHead(r.H)
-	g.undefined = g.undefined || h.row.Unbounded()
-	g.conserves = g.conserves && h.row.Calm() && !h.fragile
 	g.poured.AddRow(kvHead, 1, 0, g.dOut, row)
 	g.backward(h, row)
-	biasAt, biasStep := screen.Locate(g.Problem.Bias, r)
+	querySize := floats.Sum(h.absQ) / float64(g.D)
 	for i, f := range g.flows {
 		j := h.row.Keys[i].Index
 		if j < 0 {
@@ -60,12 +96,15 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 		}
 		g.dq.AddRow(row, f.DDot.Val, f.DDot.Err, h.k, j)
 		g.dk.AddRow(kvHead*g.Lk+j, f.DDot.Val, f.DDot.Err, h.q, r.I)
+		g.grossQ[row] += f.Gross * math.Abs(g.Scale) * h.kSizes[j].norm / float64(g.D)
+		g.grossK[kvHead*g.Lk+j] += f.Gross * math.Abs(g.Scale) * querySize
 		lost := (math.Abs(f.DScore.Val) + math.Abs(f.DDot.Val)) * g.Model.OperandUnderflow()
 		floats.AddConst(lost, g.dq.Err[row*g.D:][:g.D])
 		floats.AddConst(lost, g.dk.Err[(kvHead*g.Lk+j)*g.D:][:g.D])
 		g.dv.AddRow(kvHead*g.Lk+j, f.Weight.Val, f.Weight.Err, g.dOut, row)
 		if g.Problem.BiasGradient {
 			g.dBias.Add(biasAt+j*biasStep, f.DScore.Val, f.DScore.Err, 1, 0)
+			g.grossBias[biasAt+j*biasStep] += f.Gross
 		}
 	}
 }
@@ -112,28 +151,38 @@ func (g *gradients) round() {
 	if g.Problem.BiasGradient {
 		g.Model.Round(g.dBias, g.B*g.Hq*g.Lq*g.Lk/g.Problem.Bias.Len(), 1)
 	}
+	// A gradient that cancels, as all do for a lone key, is still checked against its terms' size.
+	for _, part := range []struct {
+		budget.Sums
+		gross []float64
+	}{{g.dq, g.grossQ}, {g.dk, g.grossK}, {g.dBias, g.grossBias}} {
+		for at := range part.Mass {
+			part.Mass[at] = max(part.Mass[at], part.gross[at/part.Cols])
+		}
+	}
 }
 
-func (g *gradients) judge(l *ledger) {
+func (g *gradients) judge(all ledgers) {
 	g.round()
-	g.judgeSums(l, attn.DQ, g.dq)
-	g.judgeSums(l, attn.DK, g.dk)
-	g.judgeSums(l, attn.DV, g.dv)
+	g.judgeSums(all, attn.DQ, g.dq, func(at int) allowance { return g.ofRow[at/g.D] })
+	g.judgeSums(all, attn.DK, g.dk, func(at int) allowance { return g.ofKVHead[at/(g.Lk*g.D)] })
+	g.judgeSums(all, attn.DV, g.dv, func(at int) allowance { return g.ofKVHead[at/(g.Lk*g.Dv)] })
 	if g.Problem.BiasGradient {
-		g.judgeSums(l, attn.DBias, g.dBias)
+		g.judgeSums(all, attn.DBias, g.dBias, func(at int) allowance { return g.ofBias[at/g.Problem.Bias.Shape[3]] })
 	}
-	if g.conserves && (g.EmptyRows == attn.EmptyZero || !screen.HasEmptyRow(g.Problem)) {
-		g.judgeConservation(l)
+	if g.conserves {
+		g.judgeConservation(all[attn.DV])
 	}
 }
 
-func (g *gradients) judgeSums(l *ledger, output string, s budget.Sums) {
-	if g.undefined {
-		l.skip(len(s.Val))
-		return
-	}
+func (g *gradients) judgeSums(all ledgers, output string, s budget.Sums, allowed func(at int) allowance) {
+	l := all[output]
 	for at, got := range g.got[output] {
-		l.weigh(finding{output: output, at: at, got: got, want: s.Val[at], budget: s.Err[at]}, s.Mass[at], g.Hq*g.Lq+g.Lk)
+		if a := allowed(at); a.anyValue || a.excuse != "" && !screen.Finite(got) {
+			l.skip(1, a.excuse)
+		} else {
+			l.weigh(finding{output: output, at: at, got: got, want: s.Val[at], budget: s.Err[at]}, s.Mass[at], g.Hq*g.Lq+g.Lk)
+		}
 	}
 }
 
@@ -149,7 +198,6 @@ func (g *gradients) judgeConservation(l *ledger) {
 			got += g.got[attn.DV][first+j*g.Dv]
 		}
 		allowed := g.poured.Mass[at]/4 + g.poured.Err[at] + float64(g.Lk)*g.Problem.DType().Format().MinNormal
-		l.count(true, g.poured.Mass[at])
 		if !(math.Abs(got-want) <= allowed) {
 			l.breakRule(finding{
 				output: attn.DV, at: first, got: g.got[attn.DV][first], want: g.dv.Val[first], budget: g.dv.Err[first], kind: Unnormalised,

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -14,8 +15,13 @@ import (
 const auditLimit = 1 << 17
 
 // conclude settles the screen's findings with the oracle.
-func (t *trial) conclude(l *ledger) (Verdict, error) {
-	verdict := Verdict{Outcome: report.Pass, Worst: l.worst, Elements: l.elements, Vacuous: l.vacuous}
+func (t *trial) conclude(all ledgers) (Verdict, error) {
+	l, verdict := &ledger{}, Verdict{Outcome: report.Pass}
+	for _, spec := range t.Problem.Specs() {
+		l.merge(all[spec.Name])
+		verdict.account(spec.Name, all[spec.Name])
+	}
+	verdict.Worst, verdict.Elements, verdict.Vacuous, verdict.MostKeys, verdict.Peak = l.worst, l.elements, l.vacuous, l.mostKeys, l.peak
 	authority := authority{trial: t, rows: map[oracle.Row]oracle.RowValue{}}
 	suspects := l.doubts
 	if l.wrong != nil {
@@ -32,18 +38,29 @@ func (t *trial) conclude(l *ledger) (Verdict, error) {
 			return t.fail(verdict, f), nil
 		}
 	}
-	if t.Audit && l.sample != nil && l.sample.output == attn.Out && t.Lk*(t.D+t.Dv) <= auditLimit {
-		if err := authority.correct(l.sample); err != nil {
+	if sample := all[attn.Out].sample; t.Audit && sample != nil && t.Lk*(t.D+t.Dv) <= auditLimit {
+		if err := authority.correct(sample); err != nil {
 			return verdict, err
 		}
 	}
-	switch {
-	case l.broken != nil:
+	if l.broken != nil {
 		return t.fail(verdict, *l.broken), nil
-	case l.informative == 0 && (l.vacuous > 0 || l.elements == 0):
-		verdict.Outcome, verdict.Message = report.Inconclusive, "rounding alone could explain any answer to this input"
 	}
 	return verdict, nil
+}
+
+// account makes the verdict inconclusive if one output is, and states any excuse.
+func (v *Verdict) account(output string, l *ledger) {
+	switch {
+	case v.Outcome == report.Inconclusive:
+	case l.elements == 0:
+		v.Outcome, v.Message = report.Inconclusive, "no row sees a key, and the empty-row policy is undefined"
+	case l.inconclusive():
+		v.Outcome = report.Inconclusive
+		fallthrough
+	case l.excuse != "" && v.Message == "":
+		v.Message = fmt.Sprintf("%d of the %d elements of %s went unjudged: %s", l.vacuous, l.elements, output, cmp.Or(l.excuse, excuseRounding))
+	}
 }
 
 func (t *trial) fail(verdict Verdict, f finding) Verdict {

@@ -1,12 +1,14 @@
 package judge
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
@@ -17,13 +19,12 @@ func (t *trial) inferKeep() bool {
 		return false
 	}
 	keep, legible := make([]bool, scores), make([]bool, scores)
-	readable := true
 	for n := range t.B * t.Hkv {
-		var markers []int
-		t.eachRow(n/t.Hkv, n%t.Hkv, edit.Range(0, t.Lq), func(h *head, r screen.Row) {
-			if markers == nil {
-				markers = markerColumns(h.v)
-			}
+		h := t.newHead(n/t.Hkv, n%t.Hkv)
+		defer h.release()
+		markers := markerColumns(h.v)
+		for r := range h.rows {
+			h.weigh(r)
 			for _, key := range h.row.Keys {
 				if key.Index < 0 {
 					continue
@@ -31,17 +32,25 @@ func (t *trial) inferKeep() bool {
 				c := markers[key.Index]
 				shown := t.outputColumn(r, c)
 				if shown < 0 {
-					readable = false
-					return
+					return false
 				}
 				at := t.Index(r)*t.Lk + key.Index
 				keep[at] = t.got[attn.Out][t.outputStart(r)+shown] != 0
 				legible[at] = h.mass[c] > 0x1p-12 && !t.Model.Vacuous(h.row.AtMost(h.out[c], h.mass[c], h.maxV[c]), h.mass[c], t.Lk)
 			}
-		})
+		}
 	}
 	t.keep, t.legible = attn.FromBools(keep, t.B, t.Hq, t.Lq, t.Lk), legible
-	return readable
+	return true
+}
+
+// judgeUnreadableDropout can still fail NaN, which no choice of dropped weights explains.
+func judgeUnreadableDropout(p *attn.Problem, got attn.Outputs, rules Rules) (Verdict, error) {
+	verdict, err := Answer(edit.Without(p, attn.Dropout), got, rules)
+	if err != nil || verdict.Kind == NotFinite && math.IsNaN(float64(verdict.Element.Got)) {
+		return verdict, err
+	}
+	return Verdict{Outcome: report.Inconclusive, Message: "dropout is judged only when each key has a column of V to itself"}, nil
 }
 
 // markerColumns finds for each key a column in which it alone is not zero, or −1.

@@ -17,20 +17,29 @@ import (
 type head struct {
 	*trial
 	*scratch
-	q, k, v screen.Matrix
+	batch, kvHead int
+
+	queries []screen.Matrix // one for each head of the group
+	k, v    screen.Matrix
 	finiteV []float64 // v with zeros for NaN and infinities, which a hidden key's zero weight would spread
 	maxK    float64
 	maxV    []float64 // by column, gain included
 
+	// nonFinite is set when any operand holds NaN or an infinity, and hasNonFiniteKeys when
+	// one that rows share does.
+	nonFinite, hasNonFiniteKeys bool
+
 	// The row that was last weighed.
+	q         screen.Matrix
 	row       budget.Row
 	out, mass []float64
-	// fragile is set when a hidden score may overflow, which turns an added mask into NaN.
-	fragile bool
+	// hiddenMayOverflow is set when a hidden score may overflow, which turns an added mask into NaN.
+	hiddenMayOverflow bool
 }
 
 // scratch is the memory of a head that grows with its keys, kept for the next one.
 type scratch struct {
+	bulkScratch
 	visible           []budget.Key
 	absQ, absK, absV  []float64
 	dots, absDots     []float64
@@ -66,21 +75,16 @@ func magnitudes(buffer, values []float64) []float64 {
 	return buffer
 }
 
-// eachRow weighs the chosen rows of every query head that reads one KV head.
-// visit is called for an empty row too, with no keys unless there is a sink.
-func (t *trial) eachRow(b, kvHead int, rows []int, visit func(*head, screen.Row)) {
-	h := t.newHead(b, kvHead)
-	defer scratchPool.Put(h.scratch)
-	group := t.Hq / t.Hkv
-	for queryHead := kvHead * group; queryHead < (kvHead+1)*group; queryHead++ {
-		h.q = t.operand(queries, b, queryHead)
-		for _, i := range rows {
-			r := screen.Row{B: b, H: queryHead, I: i}
-			h.weigh(r)
-			visit(h, r)
+// rows yields the rows of every query head that reads the KV head.
+func (h *head) rows(yield func(screen.Row) bool) {
+	for n := range len(h.queries) * h.Lq {
+		if !yield(screen.Row{B: h.batch, H: h.kvHead*len(h.queries) + n/h.Lq, I: n % h.Lq}) {
+			return
 		}
 	}
 }
+
+func (h *head) release() { scratchPool.Put(h.scratch) }
 
 // The operands, in the order of a layer's projections.
 const (
@@ -108,7 +112,8 @@ func (t *trial) operand(which, b, h int) screen.Matrix {
 
 func (t *trial) newHead(b, kvHead int) *head {
 	h := &head{
-		trial: t, scratch: scratchPool.Get().(*scratch), k: t.operand(keys, b, kvHead), v: t.operand(values, b, kvHead),
+		trial: t, scratch: scratchPool.Get().(*scratch), batch: b, kvHead: kvHead,
+		k: t.operand(keys, b, kvHead), v: t.operand(values, b, kvHead),
 		maxV: make([]float64, t.Dv), out: make([]float64, t.Dv), mass: make([]float64, t.Dv),
 		row: budget.Row{Model: t.Model, Scale: t.Scale, Softcap: t.Problem.Softcap, D: t.D},
 	}
@@ -119,7 +124,13 @@ func (t *trial) newHead(b, kvHead int) *head {
 		h.row.Rescaled++
 	}
 	h.visible = slices.Grow(h.visible[:0], h.k.Rows+1)
-	if h.finiteV = h.v.Val; t.nonFinite {
+	h.hasNonFiniteKeys = t.nonFinite && (t.HasPoisonedLogits() || !screen.Finite(h.k.Val...) || !screen.Finite(h.v.Val...))
+	h.nonFinite = h.hasNonFiniteKeys
+	for member := range t.Hq / t.Hkv {
+		h.queries = append(h.queries, t.operand(queries, b, kvHead*(t.Hq/t.Hkv)+member))
+		h.nonFinite = h.nonFinite || t.nonFinite && !screen.Finite(h.queries[member].Val...)
+	}
+	if h.finiteV = h.v.Val; h.hasNonFiniteKeys {
 		h.finiteV = slices.Clone(h.finiteV)
 		for at, x := range h.finiteV {
 			if !screen.Finite(x) {
@@ -152,12 +163,13 @@ func (t *trial) keptGain() float64 {
 	return 1 / (1 - t.Problem.Dropout)
 }
 
-// weigh computes one row's weights and output.
+// weigh computes one row's weights and output. An empty row has no keys, unless there is a sink.
 func (h *head) weigh(r screen.Row) {
+	h.q = h.queries[r.H%len(h.queries)]
 	q, gain := h.q.Row(r.I), h.keptGain()
 	h.absQ = magnitudes(h.absQ, q)
 	qSize := measure(h.absQ, h.q, r.I)
-	h.fragile = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
+	h.hiddenMayOverflow = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
 	first, end := h.Span(r)
 	h.dots, h.absDots = resize(h.dots, h.k.Rows), resize(h.absDots, h.k.Rows)
 	multiply(blas.NoTrans, h.k.Val, h.D, first, end, q, h.dots)
@@ -209,6 +221,11 @@ func multiply(how blas.Transpose, matrix []float64, cols, first, end int, x, y [
 }
 
 func (h *head) isEmpty() bool { return len(h.row.Keys) == 0 || h.row.Keys[0].Index < 0 }
+
+// keyCount is how many keys a row that is not empty sees.
+func (h *head) keyCount() int {
+	return len(h.row.Keys) + min(0, h.row.Keys[len(h.row.Keys)-1].Index)
+}
 
 // budgetAt is the full budget of one column of the current row.
 func (h *head) budgetAt(c int) float64 {

@@ -39,9 +39,6 @@ type Rules struct {
 	EmptyRows     attn.EmptyRows
 	HiddenNaNSafe bool
 
-	// MaxScores, if set, limits the forward pass to chosen rows with about so many scores,
-	// or fewer where the heads are wide.
-	MaxScores int
 	// Unconfirmed takes the screen's word for a failure, while searching among many.
 	Unconfirmed bool
 	// Audit checks one row of the screen against the oracle.
@@ -57,6 +54,8 @@ type Verdict struct {
 
 	Worst             float64 // error/budget
 	Elements, Vacuous int
+	MostKeys          int     // that one row sees
+	Peak              float64 // the largest magnitude of a row's top score
 	// Keep is the dropout mask that the answer shows.
 	Keep *attn.Tensor
 }
@@ -75,19 +74,17 @@ func Answer(p *attn.Problem, got attn.Outputs, rules Rules) (Verdict, error) {
 		return Failure(BadOutput, "%v", err), nil
 	}
 	t := newTrial(screen.New(p), got, rules)
-	if t.nonFinite && (p.IsLayer() || p.DOut != nil) || !screen.IsFinite(p.DOut) {
-		return Verdict{Outcome: report.Inconclusive, Message: "layers and gradients are not judged on non-finite input"}, nil
+	if p.IsLayer() && (t.nonFinite || !screen.IsFinite(p.DOut)) {
+		return Verdict{Outcome: report.Inconclusive, Message: "a layer is not judged on non-finite input"}, nil
 	}
 	if p.Drops() && !t.inferKeep() {
-		return Verdict{Outcome: report.Inconclusive, Message: "dropout is judged only when each key has a column of V to itself"}, nil
+		return judgeUnreadableDropout(p, got, rules)
 	}
-	var l *ledger
+	outputs := t.attention
 	if p.IsLayer() {
-		l = t.layer()
-	} else {
-		l = t.attention()
+		outputs = t.layer
 	}
-	verdict, err := t.conclude(l)
+	verdict, err := t.conclude(outputs())
 	verdict.Keep = t.keep
 	if err == nil && p.Drops() && !verdict.Failed() {
 		if failure := t.checkDropoutStatistics(); failure.Failed() {

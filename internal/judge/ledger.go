@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/attnconform/attnconform/internal/budget"
@@ -27,22 +28,66 @@ func (f finding) ratio() float64 {
 	}
 }
 
-// ledger gathers what the screen finds.
+// Why an element may hold any value, or NaN.
+const (
+	excuseRounding  = "rounding alone could explain any value"
+	excuseOverflow  = "a score or a sum may overflow"
+	excuseNonFinite = "an input that reaches it is not finite"
+	excuseEmptyRow  = "a row that sees no key reaches it, and the empty-row policy allows that"
+)
+
+// ledger gathers what the screen finds in one output.
 type ledger struct {
 	model *budget.Model
 
-	elements, vacuous int
-	informative       int     // conclusive, and not trivially zero
-	worst             float64 // among the elements that the screen passed
-	sampled           float64 // elements whose ratio is surely below this are not worth computing
-	doubts            []finding
-	wrong             *finding // the worst element that is beyond doubt
-	broken            *finding // the first broken rule
-	sample            *finding // a passed element, for the audit
+	elements    int
+	informative int // judged, and not trivially zero
+	vacuous     int
+	excuse      string // for the vacuous elements, if it is more than rounding
+
+	worst   float64 // among the elements that the screen passed
+	sampled float64 // elements whose ratio is surely below this are not worth computing
+	doubts  []finding
+	wrong   *finding // the worst element that is beyond doubt
+	broken  *finding // the first broken rule
+	sample  *finding // a passed element, for the audit
+
+	mostKeys int     // that a row sees
+	peak     float64 // the largest magnitude of a row's top score
+}
+
+// ledgers has one for each output, so that none can stand in for another.
+type ledgers map[string]*ledger
+
+func (t *trial) newLedgers() ledgers {
+	all := make(ledgers, len(t.got))
+	for output := range t.got {
+		all[output] = &ledger{model: t.Model}
+	}
+	return all
+}
+
+func (all ledgers) merge(others ledgers) {
+	for output, l := range all {
+		l.merge(others[output])
+	}
+}
+
+func (all ledgers) foundWrong() bool {
+	for _, l := range all {
+		if l.wrong != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // weigh records an element that sums n terms of the given total magnitude.
 func (l *ledger) weigh(f finding, mass float64, n int) {
+	if math.IsInf(f.budget, 1) && !screen.Finite(f.got) {
+		l.skip(1, excuseOverflow)
+		return
+	}
 	l.count(!l.model.Vacuous(f.budget, mass, n), mass)
 	share := l.model.ScreenShare()
 	switch ratio := f.ratio(); {
@@ -64,10 +109,20 @@ func (l *ledger) count(conclusive bool, mass float64) {
 	}
 }
 
-func (l *ledger) skip(elements int) {
+func (l *ledger) skip(elements int, excuse string) {
 	l.elements += elements
 	l.vacuous += elements
+	l.excuse = cmp.Or(l.excuse, excuse)
 }
+
+func (l *ledger) noteRow(keys int, top float64) {
+	if l.mostKeys = max(l.mostKeys, keys); math.Abs(top) > l.peak {
+		l.peak = math.Abs(top)
+	}
+}
+
+// inconclusive reports whether most of what there was to learn stayed unknown.
+func (l *ledger) inconclusive() bool { return l.vacuous > l.informative }
 
 func (l *ledger) accuse(f *finding) {
 	if f != nil && (l.wrong == nil || f.ratio() > l.wrong.ratio()) {
@@ -93,6 +148,8 @@ func (l *ledger) merge(other *ledger) {
 	l.elements += other.elements
 	l.vacuous += other.vacuous
 	l.informative += other.informative
+	l.excuse = cmp.Or(l.excuse, other.excuse)
+	l.noteRow(other.mostKeys, other.peak)
 	l.doubts = append(l.doubts, other.doubts...)
 	if other.worst > l.worst {
 		l.worst, l.sample = other.worst, other.sample

@@ -38,7 +38,7 @@ func (r *Runner) attempt(ctx context.Context, t *Trial, before []*attn.Problem, 
 		return w
 	}
 	rules := t.rules(r.Harness)
-	rules.Unconfirmed, rules.MaxScores = true, 16*scoresJudged
+	rules.Unconfirmed = true
 	if verdict, err := t.judgeCall(r.Harness, calls, replies, rules); err == nil {
 		w.got, w.verdict = replies[len(before)].Outputs, verdict
 	}

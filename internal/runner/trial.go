@@ -36,16 +36,10 @@ type Trial struct {
 // ID names the trial in reports and known-failures lists.
 func (t *Trial) ID() string { return t.Property + "/" + string(t.DType) + "/" + t.Name }
 
-// About this many scores of a generated call are judged.
-const scoresJudged = 12_000
-
 func (t *Trial) rules(h *harness.Harness) judge.Rules {
 	rules := h.Rules(t.DType)
 	if !t.EmptyRows {
 		rules.EmptyRows = attn.EmptyUndefined
-	}
-	if !t.Stored {
-		rules.MaxScores = scoresJudged
 	}
 	return rules
 }

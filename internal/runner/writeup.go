@@ -20,9 +20,7 @@ const largestExpected = 1 << 23
 func (r *Runner) writeUp(g *group) error {
 	source := g.source()
 	if g.got != nil && g.verdict.Element != nil {
-		rules := source.rules(r.Harness)
-		rules.MaxScores = 0
-		verdict, err := judge.Answer(g.problem, g.got, rules)
+		verdict, err := judge.Answer(g.problem, g.got, source.rules(r.Harness))
 		if err != nil {
 			return err
 		}

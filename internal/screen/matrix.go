@@ -110,11 +110,7 @@ func IsFinite(t *attn.Tensor) bool {
 // the length do not count, nor does −∞ in a bias or a sink.
 func (s *Scene) HasNonFinite() bool {
 	p := s.Problem
-	if !IsFinite(p.Q) || !IsFinite(p.X) || !IsFinite(p.WQKV) || !IsFinite(p.WOut) {
-		return true
-	}
-	poison := func(x float64) bool { return !(x <= math.MaxFloat64) }
-	if slices.ContainsFunc(s.bias, poison) || p.Sinks != nil && slices.ContainsFunc(p.Sinks.Float64s(), poison) {
+	if !IsFinite(p.Q) || !IsFinite(p.X) || !IsFinite(p.WQKV) || !IsFinite(p.WOut) || s.HasPoisonedLogits() {
 		return true
 	}
 	if IsFinite(p.K) && IsFinite(p.V) {
@@ -126,4 +122,10 @@ func (s *Scene) HasNonFinite() bool {
 		}
 	}
 	return false
+}
+
+// HasPoisonedLogits reports whether the bias or a sink holds NaN or +∞.
+func (s *Scene) HasPoisonedLogits() bool {
+	poison := func(x float64) bool { return !(x <= math.MaxFloat64) }
+	return slices.ContainsFunc(s.bias, poison) || s.Problem.Sinks != nil && slices.ContainsFunc(s.Problem.Sinks.Float64s(), poison)
 }
