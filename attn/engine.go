@@ -5,7 +5,8 @@ import (
 	"errors"
 )
 
-// Engine computes attention. The suite calls it from one goroutine at a time.
+// Engine computes attention. The suite never starts a call before the last has returned,
+// so an engine that hangs, and does not return when ctx ends, is not called again.
 type Engine interface {
 	Capabilities() Capabilities
 	// Attend returns each output that p.Specs lists, and leaves p unchanged.
@@ -13,15 +14,9 @@ type Engine interface {
 }
 
 // Resetter is an [Engine] that can forget its earlier calls. The suite uses it to
-// learn which of them a failure needs.
+// learn which of them a failure needs, and after an error that spoils later calls.
 type Resetter interface {
 	Reset(ctx context.Context) error
-}
-
-// SelfTimed is an [Engine] that enforces the time limit itself and reports
-// [ErrTimeout], because some of its calls include a start-up.
-type SelfTimed interface {
-	EnforcesTimeout()
 }
 
 // Errors with a meaning to the suite. Any other error from Attend is the engine
@@ -29,6 +24,12 @@ type SelfTimed interface {
 var (
 	// ErrDeclined skips a problem. It is counted, and is never a pass.
 	ErrDeclined = errors.New("declined")
+	// ErrDefect marks an error that cannot be a refusal, such as an undefined name. It
+	// fails even where the problem permits one.
+	ErrDefect = errors.New("a defect in the engine")
+	// ErrHost is a fault of the machine and not of the engine, such as a full disk.
+	// It ends the run with no verdict.
+	ErrHost = errors.New("this machine cannot run the case")
 	// ErrCrashed is a panic, or a process that died.
 	ErrCrashed = errors.New("the engine crashed")
 	// ErrTimeout is a call that outlasted its time limit.

@@ -1,6 +1,9 @@
 package attn
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+)
 
 // Problem is one call of an engine:
 //
@@ -93,12 +96,12 @@ func (p *Problem) IsLayer() bool { return p.X != nil }
 // Drops reports whether dropout is in effect.
 func (p *Problem) Drops() bool { return p.Training && p.Dropout > 0 }
 
-// DType is the type that the problem runs in.
+// DType is the type that the problem runs in, or "" if it has no operand.
 func (p *Problem) DType() DType {
-	if p.IsLayer() {
-		return p.X.DType
+	if p == nil || p.X == nil && p.Q == nil {
+		return ""
 	}
-	return p.Q.DType
+	return cmp.Or(p.X, p.Q).DType
 }
 
 // Dims returns the sizes of a valid problem, in any layout.

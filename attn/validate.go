@@ -10,6 +10,9 @@ import (
 
 // Validate reports, naming the values, why a BHLD problem has no defined answer.
 func (p *Problem) Validate() error {
+	if p == nil {
+		return errors.New("there is no problem: it is nil")
+	}
 	if !p.Layout.isCanonical() {
 		return fmt.Errorf("the problem is in layout %s, not %s", p.Layout, BHLD)
 	}

@@ -15,6 +15,9 @@ func (c *Case) Answer() (attn.Outputs, error) {
 	if c.MustReject {
 		return nil, errors.New("the case is invalid on purpose, so it has no right answer: use conform replay")
 	}
+	if err := c.Problem.Validate(); err != nil {
+		return nil, err
+	}
 	answer := attn.Outputs{}
 	for _, spec := range c.Problem.Specs() {
 		t := castExactly(c.Got[spec.Name], spec.DType)
@@ -39,6 +42,9 @@ func (c *Case) Answer() (attn.Outputs, error) {
 // Cast restates the problem in the type that it ran in, for inputs that were widened
 // for saving. It fails if that would change a value.
 func (c *Case) Cast(dtype attn.DType) error {
+	if c.Problem == nil {
+		return errors.New("the case has no problem")
+	}
 	p := *c.Problem
 	for name, t := range p.Inputs() {
 		if !t.DType.IsFloat() {

@@ -4,10 +4,11 @@ import "github.com/attnconform/attnconform/attn"
 
 // Case is one stored problem, in the BHLD layout, with what is known about it.
 type Case struct {
-	Name   string // the file's name, without folder or extension
-	Path   string // where it was read from; empty for a built-in case
-	Note   string // what it catches
-	Source string // the engine that got it wrong, or a public report
+	Name    string // the file's name, without folder or extension
+	Path    string // where it was read from; empty for a built-in case
+	Builtin bool   // it ships with the suite
+	Note    string // what it catches
+	Source  string // the engine that got it wrong, or a public report
 
 	// Before holds calls to make first, for a fault that needs earlier calls.
 	Before  []*attn.Problem

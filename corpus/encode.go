@@ -3,6 +3,7 @@ package corpus
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 )
@@ -10,7 +11,7 @@ import (
 // Encode returns the bytes of a case file. Equal cases give equal bytes.
 // Name, Path and Notices are not stored.
 func Encode(c *Case) ([]byte, error) {
-	if c.Problem == nil {
+	if c == nil || c.Problem == nil || slices.Contains(c.Before, nil) {
 		return nil, errors.New("the case has no problem")
 	}
 	if err := c.Problem.Validate(); err != nil && !c.MustReject {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/attnconform/attnconform/internal/atomicfile"
@@ -35,7 +36,7 @@ func Builtin() ([]*Case, error) {
 		if cases[i], err = Decode(data); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		cases[i].Name = stem(filepath.Base(name))
+		cases[i].Name, cases[i].Builtin = stem(filepath.Base(name)), true
 	}
 	return cases, nil
 }
@@ -101,17 +102,40 @@ func find(root string) (files []string, err error) {
 	if !info.IsDir() {
 		return []string{filepath.Clean(root)}, nil
 	}
-	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		// macOS leaves a ._ file of attributes beside each file that it copies.
-		if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(path), extension) && !strings.HasPrefix(entry.Name(), "._") {
-			files = append(files, filepath.Join(root, path))
-		}
-		return err
-	})
-	if err == nil && len(files) == 0 {
+	if files, err = findIn(root, nil); err == nil && len(files) == 0 {
 		err = errors.New("the folder holds no *" + extension + " files")
 	}
 	return files, err
+}
+
+// findIn follows links, but not back to one of the folders that it is within.
+func findIn(dir string, within []fs.FileInfo) (files []string, err error) {
+	info, err := os.Stat(dir)
+	if err != nil || slices.ContainsFunc(within, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		target, err := os.Stat(path)
+		switch {
+		case err != nil && filepath.Ext(path) == "": // a broken link may have held cases, so reading it is an error
+			files = append(files, path)
+		case err == nil && target.IsDir():
+			inner, err := findIn(path, append(within, info))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, inner...)
+		// macOS leaves a ._ file of attributes beside each file that it copies.
+		case strings.EqualFold(filepath.Ext(path), extension) && !strings.HasPrefix(entry.Name(), "._"):
+			files = append(files, path)
+		}
+	}
+	return files, nil
 }
 
 func (flags Flags) read(path, name string) (_ *Case, err error) {

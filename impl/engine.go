@@ -29,6 +29,9 @@ func (engine) Capabilities() attn.Capabilities {
 }
 
 func (engine) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, error) {
+	if p == nil {
+		return nil, p.Validate()
+	}
 	layout := p.Layout
 	p, err := inBHLD(p)
 	if err != nil {

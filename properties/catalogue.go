@@ -36,8 +36,7 @@ type property struct {
 	// relate lists the calls to make, given a recipe's problem. Without it, that is the one call.
 	relate func(*recipe.Maker, *attn.Problem) []*attn.Problem
 
-	judgesEmptyRows bool
-	mustReject      bool
+	mustReject bool
 }
 
 const (

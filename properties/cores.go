@@ -84,6 +84,15 @@ func usualShapes() recipes {
 	return folded(shape(2, 2, 6, 6, 8), shape(2, 1, 131, 131, 16), shape(2, 2, 1, 150, 16), shape(2, 2, 19, 70, 16), shape(2, 2, 11, 5, 8))
 }
 
+// extremeSizes take each axis in turn to its least and well past a tile, for outputs
+// besides the first, which have paths of their own.
+func extremeSizes(s *recipe.Space) recipes {
+	if s.FewShapes {
+		return nil
+	}
+	return folded(sized(shape(2, 2, 1, 1, 8), shape(1, 1, 290, 290, 4), shape(1, 2, 5, 5, 128), shape(9, 9, 2, 2, 4))...)
+}
+
 // small is a vary function for properties that make many calls of each recipe.
 func small(_ *rapid.T, r *recipe.Recipe) { r.Trim(1 << 18) }
 

@@ -33,5 +33,4 @@ var emptyRows = property{
 		small(t, r)
 		*r = recipe.Pick(t, recipe.EmptyRowRecipes(*r)...)
 	},
-	judgesEmptyRows: true,
 }

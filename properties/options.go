@@ -8,7 +8,9 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/harness"
+	"github.com/attnconform/attnconform/internal/known"
 	"github.com/attnconform/attnconform/internal/report"
+	"github.com/attnconform/attnconform/internal/runner"
 )
 
 // Report is the result of a run. Its Verdict method sums it up, and Text prints it.
@@ -16,6 +18,9 @@ type Report = report.Report
 
 // Shard is part Index, counted from 1, of Count. The zero value is the whole run.
 type Shard = report.Shard
+
+// Fault is an entry of a known-failures list.
+type Fault = known.Fault
 
 // The values of a report's Verdict. They are also conform's exit statuses.
 const (
@@ -43,11 +48,15 @@ type Options struct {
 	// Seed chooses the random cases. A seed gives one report on any number of cores.
 	Seed    uint64
 	Effort  Effort
-	Timeout time.Duration // for one call; 0 is a minute
+	Timeout time.Duration // for one call, once the engine is warm; 0 is a minute
 	Select  []string      // names from [List]; empty is all
 	Shard   Shard
 	// Known reports whether a failure, given as "property/dtype/name:kind", is expected.
 	Known func(entry string) bool
+	// Faults are expected too, in whichever cases they show.
+	Faults []Fault
+	// AcceptFailures takes every other failure for a known one, and lists it in the report's Faults.
+	AcceptFailures bool
 	// FailFast runs the smallest cases first, and ends at the first failure that is not known.
 	FailFast bool
 	// Progress is told of each finished case. total is 0 when it is not known.
@@ -76,4 +85,8 @@ func (o Options) Validate() error {
 
 func (o Options) selects(name string) bool {
 	return len(o.Select) == 0 || slices.Contains(o.Select, name)
+}
+
+func (o Options) expectations() runner.Expectations {
+	return runner.Expectations{Known: o.Known, Faults: o.Faults, Accept: o.AcceptFailures}
 }

@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -94,8 +95,8 @@ func (p *property) trials(s *recipe.Space, from recipes) (trials []runner.Trial)
 			seen[name] = true
 			trials = append(trials, runner.Trial{
 				Property: p.name, DType: s.DType, Name: name, Work: fitted.Work(),
-				EmptyRows: p.judgesEmptyRows, MustReject: p.mustReject,
-				Calls: func() ([]*attn.Problem, error) { return p.calls(recipe.NewMaker(fitted, s)) },
+				MustReject: p.mustReject,
+				Calls:      func() ([]*attn.Problem, error) { return p.calls(recipe.NewMaker(fitted, s)) },
 			})
 		}
 	}
@@ -104,8 +105,9 @@ func (p *property) trials(s *recipe.Space, from recipes) (trials []runner.Trial)
 
 var errEmptyRow = errors.New("it has an empty row, which this engine cannot be given here")
 
-// calls builds a recipe's calls, less any that the engine cannot take.
-func (p *property) calls(m *recipe.Maker) (calls []*attn.Problem, refusal error) {
+// calls builds a recipe's calls, less any that the engine cannot take. It gives the
+// reason too if that leaves no relation: the first call, and another.
+func (p *property) calls(m *recipe.Maker) (calls []*attn.Problem, dropped error) {
 	related := []*attn.Problem{m.Build()}
 	if p.relate != nil {
 		related = p.relate(m, related[0])
@@ -113,17 +115,19 @@ func (p *property) calls(m *recipe.Maker) (calls []*attn.Problem, refusal error)
 	if p.mustReject {
 		return related, nil
 	}
-	for _, call := range related {
+	hasFirst := false
+	for i, call := range related {
 		call = m.Finish(call)
-		if refusal = m.Space.Allows(call); refusal == nil && m.AvoidsEmptyRows(call) && screen.HasEmptyRow(call) {
+		refusal := m.Space.Allows(call)
+		if refusal == nil && m.AvoidsEmptyRows(call) && screen.HasEmptyRow(call) {
 			refusal = errEmptyRow
 		}
-		if refusal == nil {
-			calls = append(calls, call)
+		if dropped = cmp.Or(dropped, refusal); refusal == nil {
+			calls, hasFirst = append(calls, call), hasFirst || i == 0
 		}
 	}
-	if len(calls) == 0 {
-		return nil, refusal
+	if hasFirst && len(calls) > 1 {
+		return calls, nil
 	}
-	return calls, nil
+	return calls, dropped
 }

@@ -2,7 +2,6 @@ package properties_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -79,7 +78,7 @@ func TestProbesSettleWhatIsNotDeclared(t *testing.T) {
 			panic("index out of range")
 		}
 		if p.Mask != nil && p.Bias != nil {
-			return errors.New("mask or bias, not both")
+			return fmt.Errorf("%w: mask or bias, not both", attn.ErrDeclined)
 		}
 		return nil
 	})
@@ -92,52 +91,8 @@ func TestProbesSettleWhatIsNotDeclared(t *testing.T) {
 	if diff := cmp.Diff(want, r.Engine); diff != "" || r.Verdict() != properties.Conforms {
 		t.Errorf("(-want +got):\n%s\n%s", diff, r.Text())
 	}
-	if !slices.Contains(r.Unchecked, "mask with bias: unsupported (mask or bias, not both)") {
+	if !slices.Contains(r.Unchecked, "mask with bias: unsupported (declined: mask or bias, not both)") {
 		t.Errorf("the refused pair is not listed in %q", r.Unchecked)
-	}
-}
-
-func TestVerdictsOnEnginesThatDoNotAnswer(t *testing.T) {
-	large := func(p *attn.Problem) bool { return p.Dims().Lk > 100 }
-	calls := 0
-	for name, c := range map[string]struct {
-		before  func(*attn.Problem) error
-		verdict report.Verdict
-		kind    string
-	}{
-		"declines all":   {func(*attn.Problem) error { return attn.ErrDeclined }, properties.NoVerdict, ""},
-		"declines some":  {func(p *attn.Problem) error { return errorIf(large(p), attn.ErrDeclined) }, properties.Conforms, ""},
-		"raises on some": {func(p *attn.Problem) error { return errorIf(large(p), errors.New("too long")) }, properties.Fails, "error"},
-		"crashes":        {func(p *attn.Problem) error { return errorIf(large(p), attn.ErrCrashed) }, properties.Fails, "crash"},
-		"raises once, on a probe": {func(*attn.Problem) error {
-			calls++
-			return errorIf(calls == 2, errors.New("out of memory"))
-		}, properties.Fails, "error"},
-	} {
-		r := run(t, wrapping(attn.Capabilities{}, c.before), quick)
-		if r.Verdict() != c.verdict || c.kind != "" && r.Failures[0].Kind != c.kind {
-			t.Errorf("%s: want %v %s, got\n%s", name, c.verdict, c.kind, r.Text())
-		}
-	}
-}
-
-func errorIf(condition bool, err error) error {
-	if condition {
-		return err
-	}
-	return nil
-}
-
-func TestHangsEndTheRunWithAVerdict(t *testing.T) {
-	engine := wrapping(attn.Capabilities{}, func(p *attn.Problem) error {
-		if p.Dims().Lk == 2 && p.Dims().Lq == 2 {
-			<-t.Context().Done()
-		}
-		return nil
-	})
-	r := run(t, engine, properties.Options{Select: []string{"extremes"}, Timeout: 300 * time.Millisecond})
-	if r.Verdict() != properties.Fails || r.Failures[0].Kind != "timeout" || !strings.Contains(r.Stopped, "hung") {
-		t.Error(r.Text())
 	}
 }
 

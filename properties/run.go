@@ -32,11 +32,19 @@ func Run(ctx context.Context, engine attn.Engine, o Options) (*Report, error) {
 		}))
 	}
 	trials = append(trials, s.plan(func(p *property, space *recipe.Space) recipes { return p.recipes(space, o) })...)
-	return s.finish(ctx, s.run(ctx, trials))
+	if len(o.Select) == 0 {
+		s.Report.Scope.RequiredDTypes, s.Report.Scope.RequiredFeatures = s.DTypes, s.Report.Scope.Declared
+	}
+	return s.finish(ctx, s.run(ctx, s.withExamples(trials)))
 }
 
-// Replay runs stored cases on an engine. It ignores the answers stored with them.
+// Replay runs stored cases on an engine. There is no pass unless each is judged, but for
+// those of the built-in corpus.
 func Replay(ctx context.Context, engine attn.Engine, cases []*corpus.Case, o Options) (*Report, error) {
+	if err := checkCases(cases); err != nil {
+		return nil, err
+	}
+	o.Select = nil
 	s, err := open(ctx, engine, o)
 	if err != nil {
 		return nil, err
@@ -64,7 +72,10 @@ func Fuzz(ctx context.Context, engine attn.Engine, d time.Duration, o Options) (
 		}
 		seeds.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
 		err = s.run(ctx, trials)
-		s.ForgetPasses()
+		if s.ForgetPasses(); err == nil && len(s.Report.Cases) >= enough && len(o.Faults) > 0 {
+			err = s.Explain(ctx) // to make room, if they are known
+			s.ForgetPasses()
+		}
 	}
 	return s.finish(ctx, err)
 }

@@ -3,7 +3,6 @@ package properties
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,11 +28,25 @@ func open(ctx context.Context, engine attn.Engine, o Options) (*session, error) 
 	}
 	h, err := harness.Open(ctx, engine, o.Declare, o.Timeout)
 	if err != nil {
-		return nil, fmt.Errorf("the engine's declaration: %w", err)
+		return nil, err
 	}
-	s := &session{options: o, skipped: map[string][]string{}, Runner: runner.Runner{Harness: h, Known: o.Known, FailFast: o.FailFast, Report: &Report{
-		Schema: report.SchemaVersion, Engine: h.Describe(), Seed: o.Seed, Shard: o.Shard, Traits: h.Traits, Unchecked: h.Unchecked,
+	scope := &report.Scope{Reach: map[attn.DType]report.Reach{}, Usage: map[attn.Feature]report.Usage{}, RequiredDTypes: o.Declare.DTypes}
+	for _, dtype := range h.DTypes {
+		scope.Reach[dtype] = h.Reach(dtype)
+	}
+	for _, gap := range h.Unchecked {
+		what, _, _ := strings.Cut(gap, ":")
+		if !slices.Contains(scope.Refused, what) {
+			scope.Refused = append(scope.Refused, what)
+		}
+	}
+	s := &session{options: o, skipped: map[string][]string{}, Runner: runner.Runner{Harness: h, Expectations: o.expectations(), FailFast: o.FailFast, Report: &Report{
+		Schema: report.SchemaVersion, Engine: h.Describe(), Seed: o.Seed, Shard: o.Shard, Selection: slices.Compact(slices.Sorted(slices.Values(o.Select))),
+		Traits: h.Traits, Unchecked: h.Unchecked, Scope: scope,
 	}}}
+	scope.Declared = slices.DeleteFunc(slices.Clone(s.Report.Engine.Features), func(f attn.Feature) bool {
+		return f == attn.EitherAlign || !slices.Contains(h.Features, f)
+	})
 	s.RecordIncidents(o.Shard)
 	return s, nil
 }
@@ -53,6 +66,35 @@ func (s *session) plan(choose func(*property, *recipe.Space) recipes) (trials []
 			}
 			if len(trials) == before {
 				s.skip(p.name, cmp.Or(obstacle, "no case fits the engine's limits"))
+			}
+		}
+	}
+	return trials
+}
+
+// withExamples adds the example of each known fault that the trials lack, so that a fault
+// which does not show has been fixed. If this version of the suite has no such case, its
+// property stands in.
+func (s *session) withExamples(trials []runner.Trial) []runner.Trial {
+	planned := map[string]bool{}
+	for i := range trials {
+		trials[i].Seed, planned[trials[i].ID()] = s.options.Seed, true
+	}
+	for _, f := range s.Faults {
+		i, space := slices.IndexFunc(catalogue, func(p *property) bool { return p.name == f.Property() }), s.Spaces[f.DType]
+		if planned[f.ExampleID()] || i < 0 || space == nil || !s.options.selects(f.Property()) || !catalogue[i].appliesAt(s.Level) || catalogue[i].obstacle(space) != "" {
+			continue
+		}
+		at := func(effort Effort) []runner.Trial {
+			return catalogue[i].trials(space, catalogue[i].recipes(space, Options{Seed: f.Seed, Effort: effort}))
+		}
+		extra := slices.DeleteFunc(at(Thorough), func(t runner.Trial) bool { return t.ID() != f.ExampleID() })
+		if len(extra) == 0 {
+			extra = at(Default)
+		}
+		for _, t := range extra {
+			if t.Seed = f.Seed; !planned[t.ID()] {
+				trials, planned[t.ID()] = append(trials, t), true
 			}
 		}
 	}
@@ -80,11 +122,12 @@ func (s *session) finish(ctx context.Context, err error) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ctx.Err() != nil {
-		s.Report.Stopped = "interrupted"
-	}
+	s.Report.Scope.TooSlow = s.TooSlow()
 	if err := s.Explain(ctx); err != nil {
 		return nil, err
+	}
+	if ctx.Err() != nil {
+		s.Report.Stopped = "interrupted"
 	}
 	order := func(t report.Tally) int {
 		return slices.IndexFunc(List(), func(i Info) bool { return i.Name == t.Property })

@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,13 +14,28 @@ import (
 	"github.com/attnconform/attnconform/internal/runner"
 )
 
+// checkCases reports a case that is missing or has no answer.
+func checkCases(cases []*corpus.Case) error {
+	for i, c := range cases {
+		if c == nil {
+			return fmt.Errorf("case %d is nil", i)
+		}
+		for _, p := range append(slices.Clone(c.Before), c.Problem) {
+			if err := p.Validate(); err != nil && (!c.MustReject || !p.DType().IsFloat()) {
+				return fmt.Errorf("%s: %w", cmp.Or(c.Path, c.Name, fmt.Sprint("case ", i)), err)
+			}
+		}
+	}
+	return nil
+}
+
 // storedTrials gives each case a trial, under a name of its own.
 func storedTrials(cases []*corpus.Case) []runner.Trial {
 	trials, uses := make([]runner.Trial, len(cases)), map[string]int{}
 	for i, c := range cases {
 		trials[i] = runner.Trial{
 			Property: corpusName, DType: c.Problem.DType(), Name: c.Name, Note: c.Note,
-			Stored: true, EmptyRows: true, MustReject: c.MustReject,
+			Stored: true, Required: !c.Builtin, Mistake: c.Got, MustReject: c.MustReject,
 		}
 		if uses[trials[i].ID()]++; uses[trials[i].ID()] > 1 {
 			trials[i].Name = fmt.Sprintf("%s~%d", c.Name, uses[trials[i].ID()])
@@ -47,9 +63,6 @@ func storedCalls(s *recipe.Space, c *corpus.Case) ([]*attn.Problem, error) {
 		return calls, nil
 	}
 	for i, p := range calls {
-		if err := p.Validate(); err != nil {
-			return nil, err
-		}
 		var err error
 		if calls[i], err = restate(s, p); err != nil {
 			return nil, err

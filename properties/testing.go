@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,7 +18,7 @@ import (
 const failureFolder = "conform-failures"
 
 // Test gates an engine, with a subtest for each property. A property that could not
-// be checked is skipped, and a run that checked nothing fails. The small case of each
+// be checked is skipped, and a run with no verdict fails. The small case of each
 // failure is saved in the folder conform-failures. At most one Options may be given.
 func Test(t *testing.T, engine attn.Engine, options ...Options) {
 	t.Helper()
@@ -38,8 +39,9 @@ func Test(t *testing.T, engine attn.Engine, options ...Options) {
 	for _, line := range slices.Concat(r.Warnings, r.Unchecked) {
 		t.Log(line)
 	}
-	if r.Verdict() == NoVerdict {
-		t.Errorf("no verdict:\n%s", r.Text())
+	// A failure whose subtest was filtered out still counts.
+	if r.Verdict() != Conforms && !t.Failed() {
+		t.Errorf("%s:\n%s", r.Verdict(), r.Text())
 	}
 }
 
@@ -73,6 +75,9 @@ func Check(tb testing.TB, engine attn.Engine, o Options) func(*rapid.T) {
 	if err != nil {
 		tb.Fatal(err)
 	}
+	if len(s.Incidents) > 0 {
+		tb.Fatalf("a probe failed:\n%v", s.saveFind(context.Background(), nil))
+	}
 	type choice struct {
 		*property
 		dtype     attn.DType
@@ -90,6 +95,12 @@ func Check(tb testing.TB, engine attn.Engine, o Options) func(*rapid.T) {
 		tb.Fatalf("none of the properties %v can be checked on this engine", o.Select)
 	}
 	var find error
+	var drawn, passed int
+	tb.Cleanup(func() {
+		if drawn >= 8 && 2*passed < drawn && !tb.Failed() {
+			tb.Errorf("no verdict: only %d of %d cases were judged; declare the engine's limits, so that cases are fitted to them", passed, drawn)
+		}
+	})
 	return func(t *rapid.T) {
 		c := recipe.Pick(t, choices...)
 		trials := c.trials(s.Spaces[c.dtype], recipes{c.generator.Draw(t, "recipe")})
@@ -106,6 +117,16 @@ func Check(tb testing.TB, engine attn.Engine, o Options) func(*rapid.T) {
 			}
 			t.Fatalf("%s, %s: %s\n\nThe first failure, shrunk:\n%v", trials[0].ID(), summary, verdict.Message, find)
 		}
+		if s.Lost != "" || s.TooSlow() != "" {
+			t.Fatalf("no verdict: %s", cmp.Or(s.Lost, s.TooSlow()))
+		}
+		if verdict.Outcome != report.Unsupported {
+			drawn++
+		}
+		if verdict.Outcome != report.Pass {
+			t.Skipf("%s: %s", verdict.Outcome, verdict.Message)
+		}
+		passed++
 	}
 }
 

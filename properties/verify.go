@@ -17,10 +17,10 @@ import (
 // Verify judges every element of the answers stored in cases. No engine runs. Unless
 // a policy is declared, a case's empty rows may be all zero or all NaN.
 func Verify(ctx context.Context, cases []*corpus.Case, o Options) (*Report, error) {
-	if err := o.Validate(); err != nil {
+	if err := cmp.Or(o.Validate(), checkCases(cases)); err != nil {
 		return nil, err
 	}
-	r := &Report{Schema: report.SchemaVersion, Shard: o.Shard, Engine: report.Engine{
+	r := &Report{Schema: report.SchemaVersion, Shard: o.Shard, Scope: &report.Scope{}, Engine: report.Engine{
 		Name: "stored answers", Level: attn.AttentionLevel, Layout: cmp.Or(o.Declare.Layout, attn.BHLD),
 		EmptyRows: report.Setting{Value: string(o.Declare.EmptyRows)}, Precision: map[attn.DType]string{},
 	}}
@@ -41,9 +41,7 @@ func Verify(ctx context.Context, cases []*corpus.Case, o Options) (*Report, erro
 }
 
 func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
-	if err := c.Problem.Validate(); err != nil && !c.MustReject {
-		return err
-	}
+	trial.Required = true
 	got, err := c.Answer()
 	if err != nil {
 		return err
@@ -60,10 +58,10 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 	if err != nil {
 		return err
 	}
-	if verdict.Failed() && o.Known != nil && o.Known(trial.ID()+":"+verdict.Kind) {
+	if verdict.Failed() && o.expectations().Lists(trial, verdict.Kind) {
 		verdict.Outcome = report.Known
 	}
-	runner.Record(r, trial, runner.Summary(c.Problem), verdict)
+	runner.Record(r, trial, []*attn.Problem{c.Problem}, runner.Summary(c.Problem), verdict)
 	if verdict.Failed() {
 		cause := diagnose.Lab{Rules: rules}.Diagnose(diagnose.Trial{Problem: c.Problem, Got: got, Verdict: verdict})
 		r.Failures = append(r.Failures, report.Failure{

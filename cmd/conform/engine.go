@@ -12,6 +12,7 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/impl"
+	"github.com/attnconform/attnconform/internal/harness"
 	"github.com/attnconform/attnconform/internal/process"
 	"github.com/attnconform/attnconform/internal/python"
 	"github.com/attnconform/attnconform/internal/report"
@@ -61,7 +62,7 @@ func (s *engineSpec) bind(cmd *cobra.Command, o *properties.Options) {
 	choiceFlag(cmd, &s.python.Arrays, "arrays", "what a Python function takes: %s (default: declared, else numpy)", "numpy", "torch", "jax", "mlx")
 	cmd.Flags().StringVar(&s.python.Device, "device", "", "where those arrays live, such as cuda")
 	cmd.Flags().StringVar(&s.python.Interpreter, "python", "", "the interpreter (default: python3 on PATH)")
-	cmd.Flags().DurationVar(&o.Timeout, "timeout", time.Minute, "the time limit for one case")
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", time.Minute, "how long a case may take once the engine is warm")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(engineNames(), cobra.ShellCompDirectiveDefault)
 }
 
@@ -103,12 +104,12 @@ func (s *engineSpec) choose(targets, command []string) error {
 func (s *engineSpec) start(ctx context.Context, o properties.Options) (attn.Engine, error) {
 	switch {
 	case s.command != nil:
-		return process.Start(ctx, process.Config{Command: s.command, Timeout: o.Timeout})
+		return process.Start(ctx, process.Config{Command: s.command, Patience: harness.Patience(o.Timeout)})
 	case s.target == implName:
 		return impl.Engine(), nil
 	}
 	config := s.python
-	config.Target, config.Level, config.Layout, config.Timeout = s.target, o.Declare.Level, o.Declare.Layout, o.Timeout
+	config.Target, config.Level, config.Layout, config.Patience = s.target, o.Declare.Level, o.Declare.Layout, harness.Patience(o.Timeout)
 	return python.Start(ctx, config)
 }
 
@@ -126,7 +127,7 @@ func (s *engineSpec) replayCommand(cmd *cobra.Command, held report.Engine, file 
 	if held.Align.Probed && held.Align.Value != "" {
 		flags = append(flags, "--align", held.Align.Value)
 	}
-	if held.EmptyRows.Probed && held.EmptyRows.Value != "" {
+	if held.EmptyRows.Probed || held.EmptyRows.Assumed {
 		flags = append(flags, "--empty-rows", held.EmptyRows.Value)
 	}
 	flags = append(flags, "--corpus", file)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/attnconform/attnconform/internal/atomicfile"
+	"github.com/attnconform/attnconform/internal/known"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/properties"
 )
@@ -24,14 +24,14 @@ type gate struct {
 	partial bool   // the cases are not the suite's own, so a known failure may match none
 
 	knownPath, writeKnownPath string
-	known                     *report.KnownFailures
+	known                     *known.List
 }
 
 func (g *gate) bind(cmd *cobra.Command, defaultOut string) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.Uint64Var(&g.options.Seed, "seed", 0, "the seed of the random cases (default: a fixed one, or for fuzz a fresh one)")
-	flags.StringVar(&g.knownPath, "known-failures", "", "a `file` of cases that are expected to fail")
+	flags.StringVar(&g.knownPath, "known-failures", "", "a `file` of faults that are expected")
 	flags.StringVar(&g.writeKnownPath, "write-known-failures", "", "accept every failure, and record it in this `file`")
 	cmd.MarkFlagsMutuallyExclusive("known-failures", "write-known-failures")
 	flags.StringVar(&g.out, "out", defaultOut, "the `folder` for failing cases, made only on a failure")
@@ -71,10 +71,13 @@ func (g *gate) readKnownFailures() error {
 	case err != nil && !missing:
 		return err
 	}
-	if g.known, err = report.ParseKnownFailures(data); err != nil {
+	if g.known, err = known.Parse(data); err == nil && g.writeKnownPath != "" {
+		err = g.known.Check() // or a wrong path would be overwritten
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	g.options.Known = func(entry string) bool { return g.writeKnownPath != "" || g.known.Has(entry) }
+	g.options.Known, g.options.Faults, g.options.AcceptFailures = g.known.Has, g.known.Faults(), g.writeKnownPath != ""
 	return nil
 }
 
@@ -82,15 +85,15 @@ func (g *gate) readKnownFailures() error {
 // error from saving its failures.
 func (g *gate) conclude(cmd *cobra.Command, r *report.Report, saveErr error) error {
 	g.stamp(cmd, r)
-	scope := report.Scope{Properties: propertyNames(), Partial: g.partial}
+	run := known.Run{Report: r, Properties: propertyNames(), Partial: g.partial, ChoseDTypes: len(g.options.Declare.DTypes) > 0}
 	switch {
 	case g.writeKnownPath != "":
-		err := atomicfile.Write(g.writeKnownPath, g.known.Update(r, scope))
+		err := atomicfile.Write(g.writeKnownPath, g.known.Update(run))
 		if saveErr = errors.Join(saveErr, err); err == nil {
 			r.Warn(fmt.Sprintf("every failure was accepted and written to %s; gate with --known-failures", g.writeKnownPath))
 		}
 	case g.knownPath != "":
-		g.known.Audit(r, scope)
+		g.known.Audit(run)
 	}
 	return g.output.publish(r, saveErr)
 }
@@ -108,7 +111,6 @@ func (g *gate) abandon(cmd *cobra.Command, engine string, cause error) error {
 // stamp records what only the command line knows.
 func (g *gate) stamp(cmd *cobra.Command, r *report.Report) {
 	r.Conform, r.Command = version(), cmd.Name()
-	r.Selection = slices.Compact(slices.Sorted(slices.Values(g.options.Select)))
 }
 
 func propertyNames() []string {

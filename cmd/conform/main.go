@@ -21,10 +21,10 @@ const overview = `conform checks an implementation of attention against an exact
 the smallest case that it gets wrong.
 
 Exit status:
-  0  conforms: something passed and nothing failed
-  1  does not: a wrong answer, a crash, a hang, or a stale known failure
+  0  conforms: nothing failed, and all that was asked for was judged
+  1  does not: a wrong answer, an error, a crash, a hang, or a stale known failure
   2  no verdict: bad usage, an unreadable file, an engine that would not start,
-     an interrupted run, or nothing was checked`
+     an interrupted run, or a dtype, feature, property or case that went unjudged`
 
 func main() { os.Exit(execute()) }
 

@@ -23,8 +23,9 @@ type reportFile struct {
 
 // output sends a report to the terminal, to files and to GitHub.
 type output struct {
-	files  []*reportFile
-	source string // the file that annotations point at
+	files   []*reportFile
+	verbose bool
+	source  string // the file that annotations point at
 }
 
 func (o *output) bind(cmd *cobra.Command) {
@@ -36,6 +37,7 @@ func (o *output) bind(cmd *cobra.Command) {
 	for _, f := range o.files {
 		cmd.Flags().StringVar(&f.path, f.flag, "", f.usage)
 	}
+	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "print a line for each property, and all that was not exercised")
 }
 
 var inputName = regexp.MustCompile(`^--|\.py(:[\w.]+)?$|\.safetensors$`)
@@ -122,7 +124,11 @@ func (o *output) publish(r *report.Report, earlier error) error {
 			complain(fmt.Errorf("the step summary was not written: %w", err))
 		}
 	}
-	fmt.Fprint(console, r.Terminal(isTerminal(console) && os.Getenv("NO_COLOR") == ""))
+	text := r.Terminal
+	if o.verbose {
+		text = r.Verbose
+	}
+	fmt.Fprint(console, text(isTerminal(console) && os.Getenv("NO_COLOR") == ""))
 	if err != nil {
 		complain(err)
 		if r.Verdict() == report.Conforms {

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"conform": ma
 func TestScripts(t *testing.T) { runScripts(t, "testdata/go", os.Getenv("PATH")) }
 
 func TestPythonScripts(t *testing.T) {
-	runScripts(t, "testdata/python", pathWith(testenv.Python(t, "numpy", "safetensors")))
+	runScripts(t, "testdata/python", pathWith(testenv.Python(t, "numpy", "safetensors", "torch")))
 }
 
 // pathWith returns a PATH on which conform is the one under test, and python3 is python's.

@@ -73,7 +73,7 @@ function answer({ options, inputs, outputs }) {
     writeFileSync(outputs.out.path, attend(Object.fromEntries(tensors), options));
     return {};
   } catch (error) {
-    return { error: String(error) };
+    return error instanceof ReferenceError ? { defect: String(error) } : { error: String(error) };
   }
 }
 

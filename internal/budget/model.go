@@ -107,6 +107,14 @@ func (m *Model) applyModifier(word string) bool {
 	return true
 }
 
+// Allows reports whether m allows every rounding that other does.
+func (m *Model) Allows(other *Model) bool {
+	implies := func(a, b bool) bool { return !a || b }
+	return m.acc.Bits <= other.acc.Bits && m.pre >= other.pre && m.ns >= other.ns && m.np >= other.np &&
+		implies(other.fastExp, m.fastExp) && implies(other.fastTanh, m.fastTanh) && implies(other.lse, m.lse) &&
+		implies(other.truncates, m.truncates) && implies(other.tf32, m.tf32) && implies(other.ftz, m.ftz)
+}
+
 // ScreenShare is the part of any budget that the float64 screen's own error may
 // take up. The screen is itself a correct f64 engine, so for f64 accumulators the
 // budget is doubled and half of it is the screen's.

@@ -27,6 +27,12 @@ var (
 	Flaky      = Cause{"flaky", "the failure does not repeat: look for a race or for memory that is read before it is written"}
 )
 
+// IsSymptom reports whether a cause only says what happens to the weights. It is read from
+// them, not guessed, and several faults can show it.
+func IsSymptom(name string) bool {
+	return slices.Contains([]string{"keys-dropped", "keys-leaked", "keys-repeated", "empty-row-mean", "empty-row-inconsistent", "nan-swallowed"}, name)
+}
+
 // Trial is one call and what came of it.
 type Trial struct {
 	Problem *attn.Problem

@@ -82,7 +82,7 @@ func (p *prober) settleEmptyRows(ctx context.Context) {
 			p.readEmptyRows(ctx, problem)
 		}
 	}
-	p.space.EmptyRows, p.space.LeaksEmptyRows = attn.EmptyRows(p.emptyRows.Value), p.leaksEmptyRows
+	p.space.EmptyRows, p.space.LeaksEmptyRows = attn.EmptyRows(p.emptyRows.Value), p.emptyRows.Assumed
 	switch p.space.EmptyRows {
 	case "":
 		p.space.EmptyRows = attn.EmptyUndefined
@@ -93,7 +93,7 @@ func (p *prober) settleEmptyRows(ctx context.Context) {
 }
 
 func (p *prober) readEmptyRows(ctx context.Context, problem *attn.Problem) {
-	policy := attn.EmptyZero
+	policy, leaks := attn.EmptyZero, false
 	switch reply := p.ask(ctx, problem); {
 	case reply.Err == nil:
 		s := screen.New(problem)
@@ -102,14 +102,14 @@ func (p *prober) readEmptyRows(ctx context.Context, problem *attn.Problem) {
 		if math.IsNaN(row[0]) {
 			policy = attn.EmptyNaN
 		} else {
-			p.leaksEmptyRows = floats.Norm(row, 1) != 0
+			leaks = floats.Norm(row, 1) != 0
 		}
-	case reply.answered(), reply.Died(), errors.Is(reply.Err, attn.ErrDeclined), errors.Is(reply.Err, errUnasked):
+	case reply.answered(), reply.Died(), reply.skipped(), errors.Is(reply.Err, attn.ErrDefect):
 		return
 	default:
 		policy = attn.EmptyError
 	}
-	p.emptyRows = report.Setting{Value: string(policy), Probed: true}
+	p.emptyRows = report.Setting{Value: string(policy), Probed: !leaks, Assumed: leaks}
 }
 
 // probeTraits records behaviour that is worth knowing and is not required.

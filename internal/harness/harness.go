@@ -5,7 +5,10 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/attnconform/attnconform/attn"
@@ -24,16 +27,23 @@ type Harness struct {
 	Traits    []report.Trait
 	Unchecked []string
 
+	Err      error  // a fault of the machine, after which no call is made
+	Lost     string // why the engine can take no more calls, if it cannot
+	Restarts int
+	// ExpectsHang withdraws the allowance for compiling, while a hang is known to come.
+	ExpectsHang bool
+
 	engine           attn.Engine
 	timeout          time.Duration
 	models           map[attn.DType]*budget.Model
 	align, emptyRows report.Setting
-	called           bool
-	leaksEmptyRows   bool
-	workCeiling      int // the engine is too slow for this much; 0 is no limit
+	canary           *canary
+	slow             *slowness
+	probeDeaths      int
+	brokenPairs      []string
 }
 
-// Incident is a crash, a hang or a passing error during a probe.
+// Incident is a probe that failed: an error that is no refusal, a crash or a hang.
 type Incident struct {
 	Problem *attn.Problem
 	Verdict judge.Verdict
@@ -62,9 +72,12 @@ func Declare(engine, user attn.Capabilities) (attn.Capabilities, error) {
 
 // Open probes an engine in each of its dtypes.
 func Open(ctx context.Context, engine attn.Engine, user attn.Capabilities, timeout time.Duration) (*Harness, error) {
+	if engine == nil {
+		return nil, errors.New("there is no engine")
+	}
 	declared, err := Declare(engine.Capabilities(), user)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the engine's declaration: %w", err)
 	}
 	h := &Harness{
 		Capabilities: declared, engine: engine, timeout: cmp.Or(timeout, time.Minute),
@@ -77,7 +90,7 @@ func Open(ctx context.Context, engine attn.Engine, user attn.Capabilities, timeo
 		}
 		h.Spaces[dtype] = h.probe(ctx, dtype)
 	}
-	return h, nil
+	return h, h.Err
 }
 
 // Describe says what the engine is held to.
@@ -95,20 +108,42 @@ func (h *Harness) Describe() report.Engine {
 	return e
 }
 
-// Notes returns what the engine's adapter has to tell the user.
-func (h *Harness) Notes() []string {
-	if noter, ok := h.engine.(interface{ Notes() []string }); ok {
-		return noter.Notes()
+// Reach says what the engine takes in a dtype, once probing has settled it.
+func (h *Harness) Reach(dtype attn.DType) report.Reach {
+	s := h.Spaces[dtype]
+	r := report.Reach{Features: s.Features, HeadSizes: s.HeadSizes, Limits: map[string]int{}}
+	for _, set := range s.Exclusive {
+		if !slices.ContainsFunc(set, func(f attn.Feature) bool { return !slices.Contains(s.Features, f) }) {
+			r.Exclusive = append(r.Exclusive, slices.Sorted(slices.Values(set)))
+		}
 	}
-	return nil
+	for name, limit := range map[string]int{
+		"length_multiple": s.LengthMultiple, "max_length": s.MaxLength, "max_head_size": s.MaxHeadSize, "max_heads": s.MaxHeads, "max_batch": s.MaxBatch,
+	} {
+		if limit > 0 {
+			r.Limits[name] = limit
+		}
+	}
+	for name, holds := range map[string]bool{
+		"deterministic": s.Deterministic, "hidden_nan_safe": s.HiddenNaNSafe, "rejects_bad_shapes": s.RejectsBadShapes, "non_causal": !s.AlwaysCausal,
+	} {
+		if holds {
+			r.Promises = append(r.Promises, name)
+		}
+	}
+	slices.Sort(r.Promises)
+	return r
 }
 
-// Reset makes the engine forget its earlier calls, if it can.
-func (h *Harness) Reset(ctx context.Context) error {
-	if resetter, ok := h.engine.(attn.Resetter); ok {
-		return resetter.Reset(ctx)
+// Notes returns what the probes and the engine's adapter have to tell the user.
+func (h *Harness) Notes() (notes []string) {
+	if noter, ok := h.engine.(interface{ Notes() []string }); ok {
+		notes = noter.Notes()
 	}
-	return nil
+	if pairs := slices.Compact(slices.Sorted(slices.Values(h.brokenPairs))); len(pairs) > 0 {
+		notes = append(notes, "the engine raises on "+strings.Join(pairs, ", ")+"; if that is meant, decline such cases, or list the pairs under exclusive")
+	}
+	return notes
 }
 
 func (h *Harness) leaveUnchecked(gap string) {

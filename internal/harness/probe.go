@@ -51,6 +51,7 @@ func (p *prober) findBase(ctx context.Context) bool {
 			p.base = shape.With(features...)
 			if problem := p.build(p.base, features...); problem != nil {
 				if reply := p.ask(ctx, problem); !errors.Is(reply.Err, attn.ErrDeclined) {
+					p.space.AlwaysCausal = p.base.Causal
 					return reply.answered()
 				}
 			}
@@ -86,29 +87,37 @@ func (p *prober) maker(r recipe.Recipe, features ...attn.Feature) *recipe.Maker 
 	return nil
 }
 
-// ask makes one probing call. An error means "unsupported" only if it is the
-// engine's settled answer: a crash, a hang or an error that passes is an incident.
+// Each costs a restart, so after so many crashes, or one hang, probing ends.
+const maxProbeDeaths = 3
+
+// ask makes one probing call. An error means "unsupported" only if it is the engine's
+// settled answer: a crash, a hang, a defect or an error that passes is an incident.
 func (p *prober) ask(ctx context.Context, problem *attn.Problem) Reply {
-	if ctx.Err() != nil || len(p.Incidents) > 0 && p.Incidents[len(p.Incidents)-1].Verdict.Kind == judge.TimedOut || len(p.Incidents) >= 3 {
-		return Reply{Err: errUnasked}
+	if p.probeDeaths >= maxProbeDeaths {
+		return Reply{Err: fmt.Errorf("%w, after the engine crashed or hung", errNotCalled)}
 	}
 	reply := p.Call(ctx, problem)
-	if reply.Err == nil || errors.Is(reply.Err, attn.ErrDeclined) || ctx.Err() != nil {
+	switch {
+	case reply.answered(), reply.skipped():
 		return reply
+	case errors.Is(reply.Err, attn.ErrTimeout):
+		p.probeDeaths = maxProbeDeaths
+	case !reply.raised():
+		p.probeDeaths++
+	case !errors.Is(reply.Err, attn.ErrDefect):
+		again := p.Call(ctx, problem)
+		if again.Err == nil {
+			p.report(problem, reply.Err)
+		}
+		return again
 	}
-	again := reply
-	// A panic is how Go raises.
-	fatal := reply.Died() && !errors.Is(reply.Err, errPanicked)
-	if !fatal {
-		again = p.Call(ctx, problem)
-	}
-	if (fatal || again.Err == nil) && ctx.Err() == nil {
-		p.Incidents = append(p.Incidents, Incident{problem, judge.Failure(failureKind(reply.Err), "%v", reply.Err)})
-	}
-	return again
+	p.report(problem, reply.Err)
+	return reply
 }
 
-var errUnasked = errors.New("not probed, after the engine crashed or hung")
+func (p *prober) report(problem *attn.Problem, err error) {
+	p.Incidents = append(p.Incidents, Incident{problem, judge.Failure(failureKind(err), "%v", err)})
+}
 
 // probeSingles drops the undeclared features that the engine refuses, and returns
 // those that it answers.
@@ -120,7 +129,7 @@ func (p *prober) probeSingles(ctx context.Context) (answered []attn.Feature) {
 		}
 		if reply := p.ask(ctx, problem); reply.answered() {
 			answered = append(answered, f)
-		} else if !slices.Contains(p.Features, f) {
+		} else if !slices.Contains(p.Features, f) && !errors.Is(reply.Err, attn.ErrDefect) {
 			p.space.Features = slices.DeleteFunc(p.space.Features, func(g attn.Feature) bool { return g == f })
 			p.leaveUnchecked(refusal([]attn.Feature{f}, reply))
 		}
@@ -136,12 +145,24 @@ func (p *prober) probePairs(ctx context.Context, features []attn.Feature) {
 			if problem == nil {
 				continue
 			}
-			if reply := p.ask(ctx, problem); !reply.answered() {
+			switch reply := p.ask(ctx, problem); {
+			case reply.answered(), errors.Is(reply.Err, attn.ErrDefect):
+			case reply.raised() && p.promises(first, second):
+				p.report(problem, reply.Err)
+				p.brokenPairs = append(p.brokenPairs, recipe.Join(pair))
+			default:
 				p.space.Exclusive = append(p.space.Exclusive, pair)
 				p.leaveUnchecked(refusal(pair, reply))
 			}
 		}
 	}
+}
+
+// promises reports whether two features that each work must also work together: both are
+// declared, or one is a declared backward pass, which owes every shape that the forward takes.
+func (p *prober) promises(first, second attn.Feature) bool {
+	return slices.Contains(p.Features, second) &&
+		(slices.Contains(p.Features, first) || second == attn.Gradients && slices.Contains(shapeFeatures, first))
 }
 
 func refusal(features []attn.Feature, reply Reply) string {

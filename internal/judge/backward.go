@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,6 +29,12 @@ type gradients struct {
 	ofRow, ofKVHead, ofBias []allowance
 	// The size that a row of dq, dk or dbias would have if dP and Δ did not cancel.
 	grossQ, grossK, grossBias []float64
+	heaviestRow               []weighted // for each key
+}
+
+type weighted struct {
+	row    int
+	weight float64
 }
 
 // allowance excuses NaN in some elements or, with anyValue, whatever they hold.
@@ -49,12 +56,13 @@ func (t *trial) newGradients() *gradients {
 		dq: budget.NewSums(t.B*t.Hq*t.Lq, t.D), dk: budget.NewSums(t.B*t.Hkv*t.Lk, t.D), dv: budget.NewSums(t.B*t.Hkv*t.Lk, t.Dv),
 		poured: budget.NewSums(t.B*t.Hkv, t.Dv), conserves: p.Bias != nil && p.Sinks == nil && t.keep == nil,
 		ofRow: make([]allowance, t.B*t.Hq*t.Lq), ofKVHead: make([]allowance, t.B*t.Hkv),
-		grossQ: make([]float64, t.B*t.Hq*t.Lq), grossK: make([]float64, t.B*t.Hkv*t.Lk),
+		grossQ: make([]float64, t.B*t.Hq*t.Lq), grossK: make([]float64, t.B*t.Hkv*t.Lk), heaviestRow: make([]weighted, t.B*t.Hkv*t.Lk),
 	}
 	if p.BiasGradient {
 		g.dBias, g.ofBias = budget.NewSums(p.Bias.Len(), 1), make([]allowance, p.Bias.Len()/p.Bias.Shape[3])
 		g.grossBias = make([]float64, p.Bias.Len())
 	}
+	t.backward = g
 	return g
 }
 
@@ -69,6 +77,8 @@ func (g *gradients) allowanceOf(h *head, r screen.Row) allowance {
 		return allowance{excuseOverflow, true}
 	case h.isEmpty() && g.EmptyRows != attn.EmptyZero:
 		return allowance{excuseEmptyRow, g.EmptyRows != attn.EmptyNaN}
+	case h.isEmpty() && slices.ContainsFunc(g.outputRow(r), func(x float64) bool { return x != 0 }):
+		return allowance{excuseEmptyRow, true} // the row itself fails, and is the cause to show
 	case h.hiddenMayOverflow || !h.isEmpty() && h.row.Unbounded():
 		return allowance{excuseOverflow, false}
 	}
@@ -87,7 +97,7 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 		return
 	}
 	g.poured.AddRow(kvHead, 1, 0, g.dOut, row)
-	g.backward(h, row)
+	g.flowThrough(h, row)
 	querySize := floats.Sum(h.absQ) / float64(g.D)
 	for i, f := range g.flows {
 		j := h.row.Keys[i].Index
@@ -96,6 +106,9 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 		}
 		g.dq.AddRow(row, f.DDot.Val, f.DDot.Err, h.k, j)
 		g.dk.AddRow(kvHead*g.Lk+j, f.DDot.Val, f.DDot.Err, h.q, r.I)
+		if heaviest := &g.heaviestRow[kvHead*g.Lk+j]; h.row.Keys[i].Weight >= heaviest.weight {
+			*heaviest = weighted{row, h.row.Keys[i].Weight}
+		}
 		g.grossQ[row] += f.Gross * math.Abs(g.Scale) * h.kSizes[j].norm / float64(g.D)
 		g.grossK[kvHead*g.Lk+j] += f.Gross * math.Abs(g.Scale) * querySize
 		lost := (math.Abs(f.DScore.Val) + math.Abs(f.DDot.Val)) * g.Model.OperandUnderflow()
@@ -109,7 +122,7 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 	}
 }
 
-func (g *gradients) backward(h *head, row int) {
+func (g *gradients) flowThrough(h *head, row int) {
 	dOut := g.dOut.Row(row)
 	g.flows = g.flows[:0]
 	for i := range h.row.Keys {

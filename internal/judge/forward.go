@@ -81,7 +81,7 @@ func (h *head) rowOverFloor(e *estimate) (worst float64) {
 	if !e.usable {
 		return math.Inf(1)
 	}
-	for c, got := range h.got[attn.Out][h.outputStart(e.Row):][:h.Dv] {
+	for c, got := range h.outputRow(e.Row) {
 		if ratio := h.overFloor(got, e.out[c], e.floorAt(c), e.mass[c], e.keys); ratio > worst {
 			worst = ratio
 		}
@@ -95,7 +95,7 @@ func (h *head) rowOverFloor(e *estimate) (worst float64) {
 // judgeRow holds the row that was last weighed to its full budgets.
 func (h *head) judgeRow(all ledgers, r screen.Row) {
 	out, start := all[attn.Out], h.outputStart(r)
-	got, excuse := h.got[attn.Out][start:start+h.Dv], h.excuseForNaN()
+	got, excuse := h.outputRow(r), h.excuseForNaN()
 	switch {
 	case h.nonFinite && h.seesNonFinite(r):
 		h.judgeSpoiledRow(all, r, got)

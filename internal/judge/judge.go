@@ -117,9 +117,10 @@ type trial struct {
 	nonFinite bool
 	keep      *attn.Tensor
 	// legible marks the weights large enough that a zero shows them dropped.
-	legible []bool
-	qkv     screen.Matrix // a layer's projections
-	sinks   []float64
+	legible  []bool
+	qkv      screen.Matrix // a layer's projections
+	sinks    []float64
+	backward *gradients
 	// outputSources is, for each output of a layer, the one merged column it copies, or −1.
 	outputSources []int
 }
@@ -151,4 +152,9 @@ func (t *trial) outputStart(r screen.Row) int {
 		return t.OutputRow(r) * t.Hq * t.Dv
 	}
 	return t.OutputRow(r) * t.Dv
+}
+
+// outputRow is the engine's output for a row; in a layer, for its token.
+func (t *trial) outputRow(r screen.Row) []float64 {
+	return t.got[attn.Out][t.outputStart(r):t.outputStart(screen.Row{B: r.B, H: r.H, I: r.I + 1})]
 }

@@ -80,7 +80,7 @@ func (s *sequence) judgeInBulk(all ledgers) {
 		if unusable[i] {
 			worst = math.Inf(1)
 		}
-		for c, got := range s.got[attn.Out][(s.batch*s.Lq+i)*width:][:width] {
+		for c, got := range s.outputRow(screen.Row{B: s.batch, I: i}) {
 			worst = max(worst, s.overFloor(got, out.Val[i*width+c], out.Err[i*width+c], out.Mass[i*width+c], s.Lk*width))
 		}
 		if list.settles(i, worst) {
@@ -115,8 +115,7 @@ func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix 
 	out := s.project(merged)
 	for n, i := range tokens {
 		r := screen.Row{B: s.batch, I: i}
-		start := s.outputStart(r)
-		got := s.got[attn.Out][start : start+width]
+		start, got := s.outputStart(r), s.outputRow(r)
 		if s.IsEmpty(r) {
 			s.judgeEmptyRow(l, start, got, excuses[n])
 			continue

@@ -83,14 +83,12 @@ func (c *child) send(r *request) error {
 }
 
 // await returns the next line that holds the marker.
-func (c *child) await(ctx context.Context, limit time.Duration) ([]byte, error) {
+func (c *child) await(ctx context.Context) ([]byte, error) {
 	select {
 	case line := <-c.messages:
 		return line, nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(limit):
-		return nil, attn.ErrTimeout
+		return nil, context.Cause(ctx)
 	case <-c.exited:
 	}
 	c.stdout.tail() // it may have answered just before it went

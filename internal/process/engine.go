@@ -1,7 +1,7 @@
 // Package process runs an engine, written in any language, as one long-lived child
 // that speaks the protocol of docs/protocol.md.
 //
-// Whatever the child does, a call returns within its time limit and in bounded
+// Whatever the child does, a call returns when its context ends, and in bounded
 // memory. A child that dies, hangs or garbles a reply is replaced at the next call.
 package process
 
@@ -26,10 +26,10 @@ const programFolder = "program"
 
 // Config says how to start an engine.
 type Config struct {
-	Command []string
-	Timeout time.Duration // for one call; 0 is a minute
-	Env     []string      // defaults, as NAME=value, which the user's environment overrides
-	Program fs.FS         // optional files for the command, removed with the engine
+	Command  []string
+	Patience time.Duration // how long to wait for a greeting; 0 is three minutes
+	Env      []string      // defaults, as NAME=value, which the user's environment overrides
+	Program  fs.FS         // optional files for the command, removed with the engine
 
 	// Options, if set, gives what a request carries in place of the problem's options.
 	Options func(*attn.Problem) any
@@ -42,9 +42,6 @@ type Engine struct {
 	greeting Greeting
 	child    *child // nil until the next call starts one
 	calls    int    // made on this child
-
-	warmUp      time.Duration // the longest first call that any child has answered
-	hungOnFirst bool          // a child has used up the allowance for its first call
 }
 
 // Start runs the command and waits for its greeting.
@@ -52,7 +49,7 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	if len(config.Command) == 0 {
 		return nil, errors.New("no command was given for the engine")
 	}
-	config.Timeout = cmp.Or(config.Timeout, time.Minute)
+	config.Patience = cmp.Or(config.Patience, 3*time.Minute)
 	parent, err := filepath.Abs(os.TempDir()) // the child may change its folder
 	if err != nil {
 		return nil, err
@@ -84,9 +81,6 @@ func (e *Engine) Notes() []string { return e.greeting.Notes }
 // Detail is the part of the greeting that is meant for whoever wrote [Config.Program].
 func (e *Engine) Detail() []byte { return e.greeting.Detail }
 
-// EnforcesTimeout marks the engine as [attn.SelfTimed].
-func (e *Engine) EnforcesTimeout() {}
-
 // Attend sends p to the child without validating it, and reads the answer.
 func (e *Engine) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, error) {
 	if err := e.revive(ctx); err != nil {
@@ -98,25 +92,40 @@ func (e *Engine) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, err
 		request.Options = e.config.Options(p)
 	}
 	if err := request.stage(p); err != nil {
-		return nil, err
+		return nil, e.blameHost(err)
 	}
-	reply, err := e.exchange(ctx, request)
+	outputs, err := e.answer(ctx, request, p)
+	// Whatever an engine says when the disk is full, it is not to blame.
+	if err != nil && ctx.Err() == nil {
+		if full := request.checkRoom(); full != nil {
+			return nil, e.blameHost(full)
+		}
+	}
+	return outputs, err
+}
+
+func (e *Engine) answer(ctx context.Context, r *request, p *attn.Problem) (attn.Outputs, error) {
+	reply, err := e.exchange(ctx, r)
 	if err != nil {
 		return nil, e.abandon(err)
 	}
-	outputs, err := request.collect(p, reply)
+	outputs, err := r.collect(p, reply)
 	if err != nil && !errors.Is(err, attn.ErrDeclined) {
 		return nil, e.explain(err)
 	}
 	return outputs, err
 }
 
-// Reset makes the next call the first of a new child.
-func (e *Engine) Reset(context.Context) error {
+func (e *Engine) blameHost(err error) error {
+	return fmt.Errorf("%w: %w; make room in %s, or set TMPDIR to another folder", attn.ErrHost, err, filepath.Dir(e.dir))
+}
+
+// Reset starts a new child, unless this one has had no call.
+func (e *Engine) Reset(ctx context.Context) error {
 	if e.calls > 0 {
 		e.stop(exitGrace)
 	}
-	return nil
+	return e.revive(ctx)
 }
 
 // Close ends the child and all that it started, and removes the private folder.
@@ -124,9 +133,6 @@ func (e *Engine) Close() error {
 	e.stop(exitGrace)
 	return os.RemoveAll(e.dir)
 }
-
-// startUpExtra is the time allowed, beyond the timeout, for imports and compilation.
-func (e *Engine) startUpExtra() time.Duration { return e.config.Timeout + time.Minute }
 
 func (e *Engine) unpack() error {
 	if e.config.Program == nil {
@@ -147,7 +153,9 @@ func (e *Engine) launch(ctx context.Context) (Greeting, error) {
 	if e.child, err = spawn(e.config.Command, e.config.Env, e.dir); err != nil {
 		return Greeting{}, err
 	}
-	line, err := e.child.await(ctx, e.config.Timeout+e.startUpExtra())
+	ctx, cancel := context.WithTimeoutCause(ctx, e.config.Patience, attn.ErrTimeout)
+	defer cancel()
+	line, err := e.child.await(ctx)
 	if err != nil {
 		return Greeting{}, e.abandon(fmt.Errorf("no %s greeting came: %w", marker, err))
 	}
@@ -173,35 +181,15 @@ func (e *Engine) exchange(ctx context.Context, r *request) (Reply, error) {
 	if err := e.child.send(r); err != nil {
 		return Reply{}, err
 	}
-	began := time.Now()
-	line, err := e.child.await(ctx, e.limit())
-	if errors.Is(err, attn.ErrTimeout) {
-		e.hungOnFirst = e.hungOnFirst || e.calls == 1
-		return Reply{}, fmt.Errorf("%w: no reply within the timeout of %v", err, e.config.Timeout)
-	} else if err != nil {
+	line, err := e.child.await(ctx)
+	if err != nil {
 		return Reply{}, err
-	}
-	if e.calls == 1 {
-		e.warmUp = max(e.warmUp, time.Since(began))
 	}
 	reply, err := ParseReply(line)
 	if err == nil && reply.ID != r.ID {
 		err = fmt.Errorf("%w: a reply does not carry the id of its request", attn.ErrBadOutput)
 	}
 	return reply, err
-}
-
-// limit gives a child's first call extra time. That follows the first calls seen so
-// far, so that a restarted engine that hangs again is not waited for in full.
-func (e *Engine) limit() time.Duration {
-	switch {
-	case e.calls > 1:
-		return e.config.Timeout
-	case e.warmUp > 0 || e.hungOnFirst:
-		return e.config.Timeout + 4*e.warmUp
-	default:
-		return e.config.Timeout + e.startUpExtra()
-	}
 }
 
 // abandon kills the child, and explains err with its last words.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,13 +17,13 @@ import (
 
 const plainGreeting = `{"protocol": 1}`
 
-func start(t testing.TB, greeting string, timeout time.Duration) (*process.Engine, error) {
+func start(t testing.TB, greeting string) (*process.Engine, error) {
 	t.Helper()
 	dir := t.TempDir()
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(name, dir)
 	}
-	engine, err := process.Start(t.Context(), process.Config{Command: []string{os.Args[0], "engine", greeting}, Timeout: timeout})
+	engine, err := process.Start(t.Context(), process.Config{Command: []string{os.Args[0], "engine", greeting}})
 	t.Cleanup(func() {
 		if engine != nil {
 			if err := engine.Close(); err != nil {
@@ -36,9 +37,9 @@ func start(t testing.TB, greeting string, timeout time.Duration) (*process.Engin
 	return engine, err
 }
 
-func mustStart(t testing.TB, timeout time.Duration) *process.Engine {
+func mustStart(t testing.TB) *process.Engine {
 	t.Helper()
-	engine, err := start(t, plainGreeting, timeout)
+	engine, err := start(t, plainGreeting)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +64,7 @@ func expectAnswer(t testing.TB, engine *process.Engine, behaviour uint32) {
 }
 
 func TestGreetingDeclaresCapabilities(t *testing.T) {
-	engine, err := start(t, `{"protocol": 1, "name": "fake", "dtype": ["f16"], "features": ["causal"], "notes": ["hello"]}`, 0)
+	engine, err := start(t, `{"protocol": 1, "name": "fake", "dtype": ["f16"], "features": ["causal"], "notes": ["hello"]}`)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +83,7 @@ func TestStartSaysWhatWentWrong(t *testing.T) {
 		`{"protocol": 1, "features": ["rope"]}`: `"rope"`,
 		`{"error": "no GPU"}`:                   "no GPU",
 	} {
-		if _, err := start(t, greeting, 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := start(t, greeting); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("greeting %s: got %v, want %q", greeting, err, want)
 		}
 	}
@@ -92,8 +93,8 @@ func TestStartSaysWhatWentWrong(t *testing.T) {
 }
 
 func TestMisbehaviourFailsOneCall(t *testing.T) {
-	sentinels := []error{attn.ErrCrashed, attn.ErrTimeout, attn.ErrBadOutput, attn.ErrModifiedInput, attn.ErrDeclined}
-	engine := mustStart(t, 0)
+	sentinels := []error{attn.ErrCrashed, attn.ErrTimeout, attn.ErrBadOutput, attn.ErrModifiedInput, attn.ErrDeclined, attn.ErrDefect, attn.ErrHost}
+	engine := mustStart(t)
 	for _, test := range []struct {
 		behaviour uint32
 		sentinel  error
@@ -109,6 +110,7 @@ func TestMisbehaviourFailsOneCall(t *testing.T) {
 		{saysWrongType, attn.ErrBadOutput, "out is i32[1 1 2 1]"},
 		{changesInput, attn.ErrModifiedInput, "its input k"},
 		{raises, nil, "no such kernel"},
+		{isDefective, attn.ErrDefect, "no such name"},
 		{declines, attn.ErrDeclined, "too wide"},
 	} {
 		_, err := engine.Attend(t.Context(), problem(test.behaviour))
@@ -125,7 +127,7 @@ func TestMisbehaviourFailsOneCall(t *testing.T) {
 }
 
 func TestErrorHoldsTheLogOfThatCallAndNothingRandom(t *testing.T) {
-	engine := mustStart(t, 0)
+	engine := mustStart(t)
 	expectAnswer(t, engine, floods)
 	_, err := engine.Attend(t.Context(), problem(crashes))
 	want := "the engine crashed: it ended before replying (exit status 7)\n" +
@@ -136,22 +138,31 @@ func TestErrorHoldsTheLogOfThatCallAndNothingRandom(t *testing.T) {
 }
 
 func TestHangTimesOutAndRestarts(t *testing.T) {
-	engine := mustStart(t, time.Second)
+	engine := mustStart(t)
 	for _, behaviour := range []uint32{hangs, floodsForever} {
 		expectAnswer(t, engine, behaves)
-		_, err := engine.Attend(t.Context(), problem(behaviour))
-		if !errors.Is(err, attn.ErrTimeout) || len(err.Error()) > 8000 {
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, attn.ErrTimeout)
+		_, err := engine.Attend(ctx, problem(behaviour))
+		if cancel(); !errors.Is(err, attn.ErrTimeout) || len(err.Error()) > 8000 {
 			t.Errorf("got %.500v, want a short timeout error", err)
 		}
 	}
 }
 
-func TestFirstCallHasALongerAllowance(t *testing.T) {
-	expectAnswer(t, mustStart(t, time.Nanosecond), behaves)
+func TestAFolderThatCannotBeWrittenIsNotTheEnginesFault(t *testing.T) {
+	for _, behaviour := range []uint32{behaves, losesFolder} {
+		engine := mustStart(t)
+		if folders, _ := filepath.Glob(filepath.Join(os.TempDir(), "conform-*")); behaviour == behaves {
+			must(os.RemoveAll(folders[0]))
+		}
+		if _, err := engine.Attend(t.Context(), problem(behaviour)); !errors.Is(err, attn.ErrHost) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestCancellingEndsACall(t *testing.T) {
-	engine := mustStart(t, 0)
+	engine := mustStart(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := engine.Attend(ctx, problem(hangs)); !errors.Is(err, ctx.Err()) || errors.Is(err, attn.ErrCrashed) {
@@ -160,7 +171,7 @@ func TestCancellingEndsACall(t *testing.T) {
 }
 
 func BenchmarkCall(b *testing.B) {
-	engine, p := mustStart(b, 0), problem(behaves)
+	engine, p := mustStart(b), problem(behaves)
 	for b.Loop() {
 		if _, err := engine.Attend(b.Context(), p); err != nil {
 			b.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +32,8 @@ const (
 	raises
 	declines
 	leavesGrandchild
+	isDefective
+	losesFolder
 )
 
 func TestMain(m *testing.M) {
@@ -99,6 +102,11 @@ func misbehave(r fakeRequest) string {
 		must(os.WriteFile(r.Inputs["k"].Path, make([]byte, 8), 0o600))
 	case raises:
 		return `, "error": "no such kernel"`
+	case isDefective:
+		return `, "defect": "no such name"`
+	case losesFolder:
+		must(os.RemoveAll(filepath.Dir(r.Outputs["out"].Path)))
+		return `, "error": "cannot write"`
 	case declines:
 		return `, "declined": "too wide"`
 	case leavesGrandchild:

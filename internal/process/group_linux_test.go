@@ -8,7 +8,7 @@ import (
 )
 
 func TestResetEndsGrandchildren(t *testing.T) {
-	engine := mustStart(t, 0)
+	engine := mustStart(t)
 	_, err := engine.Attend(t.Context(), problem(leavesGrandchild))
 	pid := strings.TrimPrefix(err.Error(), "declined: ")
 	running := func() bool {

@@ -35,6 +35,7 @@ type Reply struct {
 	} `json:"outputs"`
 
 	Error     *string `json:"error"`
+	Defect    *string `json:"defect"` // an error that cannot be a refusal
 	Declined  *string `json:"declined"`
 	BadOutput *string `json:"bad_output"`
 	Modified  *string `json:"modified"` // the name of an input
@@ -89,6 +90,8 @@ func (r Reply) refusal() error {
 		return fmt.Errorf("%w %s", attn.ErrModifiedInput, clip(*r.Modified, maxReason))
 	case r.BadOutput != nil:
 		return fmt.Errorf("%w: %s", attn.ErrBadOutput, clip(*r.BadOutput, maxReason))
+	case r.Defect != nil:
+		return &explainedError{clip(*r.Defect, maxReason), attn.ErrDefect}
 	case r.Error != nil:
 		return errors.New(clip(cmp.Or(*r.Error, "an error with no message"), maxReason))
 	case r.Declined != nil:

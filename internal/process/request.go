@@ -59,6 +59,16 @@ func (r *request) stage(p *attn.Problem) error {
 	return nil
 }
 
+// checkRoom reports why the outputs could not be written, if they could not.
+func (r *request) checkRoom() error {
+	for _, file := range r.Outputs {
+		if err := errors.Join(os.RemoveAll(file.Path), overwrite(file.Path, attn.Zeros(file.DType, file.Shape...).Data)); err != nil {
+			return fmt.Errorf("cannot write the engine's output: %w", err)
+		}
+	}
+	return nil
+}
+
 // overwrite avoids emptying the file first, which makes ext4 flush it to disk on close.
 func overwrite(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)

@@ -41,7 +41,7 @@ type Config struct {
 	Device      string
 	Level       attn.Level
 	Layout      attn.Layout
-	Timeout     time.Duration
+	Patience    time.Duration // how long a start-up or a call may take
 }
 
 // Engine is a Python function in a child process. Close it after use.
@@ -93,11 +93,11 @@ func start(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e := &Engine{config: config, target: target}
 	e.Engine, err = process.Start(ctx, process.Config{
-		Command: []string{interpreter, process.ProgramDir, string(settings)},
-		Timeout: config.Timeout,
-		Env:     environment,
-		Program: host,
-		Options: func(p *attn.Problem) any { return e.detail.call(p) },
+		Command:  []string{interpreter, process.ProgramDir, string(settings)},
+		Patience: config.Patience,
+		Env:      environment,
+		Program:  host,
+		Options:  func(p *attn.Problem) any { return e.detail.call(p) },
 	})
 	if err != nil {
 		return nil, err
@@ -153,6 +153,7 @@ func (e *Engine) neededArrays(ctx context.Context) string {
 	if err := e.tryOnce(ctx); err == nil || errors.Is(err, attn.ErrTimeout) {
 		return ""
 	}
+	defer e.Reset(ctx) //nolint:errcheck // the error may have spoilt it; if it cannot restart, its next call fails
 	for _, arrays := range e.detail.Imported {
 		config := e.config
 		config.Arrays = arrays
@@ -176,6 +177,8 @@ func (e *Engine) tryOnce(ctx context.Context) error {
 		p = &attn.Problem{X: x.Reshape(1, length, size), WQKV: attn.Zeros(dtype, 3*size, size), WOut: attn.Zeros(dtype, size, size)}
 		p.Heads = 1
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(e.config.Patience, time.Minute), attn.ErrTimeout)
+	defer cancel()
 	_, err := e.Attend(ctx, p.InLayout(c.Layout))
 	return err
 }

@@ -61,7 +61,7 @@ func (e *Engine) Reproducer(f *report.Failure, layout attn.Layout) (string, erro
 		Arrays:   cmp.Or(e.detail.Arrays, "numpy"),
 		Source:   e.detail.Loader,
 		Shipped:  e.target.adapter != "",
-		Timeout:  cmp.Or(e.config.Timeout, time.Minute).Seconds(),
+		Timeout:  cmp.Or(e.config.Patience, time.Minute).Seconds(),
 	}
 	if s.Shipped {
 		s.Source = inline(adapterDir+"/"+e.target.adapter+".py") + "\n" + s.Source

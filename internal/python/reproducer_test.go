@@ -86,7 +86,7 @@ func TestReproducerFailsUntilTheFaultIsFixed(t *testing.T) {
 		t.Run(test.failure.Kind, func(t *testing.T) {
 			for body, shows := range map[string]bool{test.faulty: true, test.fixed: false} {
 				source := "import os, time\ncalls = []\ndef attention(q, k, v, d_out=None):\n    calls.append(v)\n    " + body
-				engine := mustStart(t, python.Config{Target: inFile(t, source), Timeout: time.Second})
+				engine := mustStart(t, python.Config{Target: inFile(t, source), Patience: time.Second})
 				output, err := reproduce(t, engine, test.failure, attn.BHLD)
 				if (err != nil) != shows || shows && !strings.Contains(output, test.says) {
 					t.Errorf("with %q: %v\n%s", body, err, output)

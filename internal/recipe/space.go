@@ -15,6 +15,8 @@ type Space struct {
 	DType attn.DType
 	// LeaksEmptyRows is set when the engine has no valid empty-row policy.
 	LeaksEmptyRows bool
+	// AlwaysCausal is set when the engine declines attention that is not causal.
+	AlwaysCausal bool
 }
 
 // Supports reports whether the features can be used together.
@@ -66,6 +68,9 @@ func (s *Space) Allows(p *attn.Problem) error {
 func (s *Space) Fit(r Recipe, needed ...attn.Feature) (Recipe, bool) {
 	if s.FewShapes && !r.Sized {
 		r.Dims = commonShape(r.Dims)
+	}
+	if s.AlwaysCausal {
+		r.Causal, needed = true, append(slices.Clip(needed), attn.Causal)
 	}
 	if !r.Causal && r.Window == nil {
 		r.Offsets = r.Offsets && slices.Contains(needed, attn.QOffset)

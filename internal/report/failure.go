@@ -29,7 +29,7 @@ func (f *Failure) headline() string {
 	if f.Flaky {
 		grounds = append(grounds, "flaky: it does not always repeat")
 	}
-	return oneLine(fmt.Sprintf("%s in %s (%s)", f.Property, f.DType, strings.Join(grounds, ", ")))
+	return OneLine(fmt.Sprintf("%s in %s (%s)", f.Property, f.DType, strings.Join(grounds, ", ")))
 }
 
 func (p *printer) failure(f *Failure, inFull bool) {
@@ -43,13 +43,13 @@ func (p *printer) failure(f *Failure, inFull bool) {
 }
 
 func (p *printer) findings(f *Failure) {
-	p.field("diagnosis", oneLine(f.Diagnosis))
-	p.field("needs", oneLine(strings.Join(f.Needs, ", ")))
-	p.field("case", oneLine(f.Summary))
+	p.field("diagnosis", OneLine(f.Diagnosis))
+	p.field("needs", OneLine(strings.Join(f.Needs, ", ")))
+	p.field("case", OneLine(f.Summary))
 	p.field("problem", quoted(f.Message)...)
 	if e := f.Element; e != nil {
 		p.field("worst", fmt.Sprintf("%s%s: got %s, want %s, budget %s",
-			oneLine(e.Output), index(e.Index), f.show(e.Got), f.show(e.Want), e.Budget.format(2, 64)))
+			OneLine(e.Output), index(e.Index), f.show(e.Got), f.show(e.Want), e.Budget.format(2, 64)))
 	}
 }
 
@@ -81,11 +81,11 @@ func (p *printer) tensors(f *Failure) {
 }
 
 func (p *printer) commands(f *Failure) {
-	p.field("replay", oneLine(f.Replay))
+	p.field("replay", OneLine(f.Replay))
 	if f.Replay == "" {
-		p.field("file", oneLine(f.File))
+		p.field("file", OneLine(f.File))
 	}
-	p.field("script", oneLine(f.Script))
+	p.field("script", OneLine(f.Script))
 }
 
 func index(positions []int) string { return strings.ReplaceAll(fmt.Sprint(positions), " ", ",") }

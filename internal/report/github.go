@@ -29,10 +29,10 @@ func (r *Report) Annotations(file string) string {
 		annotate("error", f.headline(), strings.TrimRight(p.String(), "\n"))
 	}
 	for _, entry := range r.Stale {
-		annotate("error", "Stale known failure", oneLine(entry))
+		annotate("error", "Stale known failure", OneLine(entry))
 	}
 	for _, warning := range r.Warnings {
-		annotate("warning", "conform", oneLine(warning))
+		annotate("warning", "conform", OneLine(warning))
 	}
 	if r.Verdict() == NoVerdict {
 		annotate("error", "conform", r.conclusion())
@@ -43,7 +43,7 @@ func (r *Report) Annotations(file string) string {
 // Markdown is the report for a GitHub step summary.
 func (r *Report) Markdown() string {
 	var p printer
-	p.line("## conform: " + markdownText(r.title()) + "\n")
+	p.line("## conform: " + markdownText(r.Title()) + "\n")
 	p.line("**" + markdownText(r.conclusion()) + "**\n")
 	for _, fact := range r.conventions() {
 		p.line("- " + fact.Label + ": " + markdownText(fact.Value))
@@ -58,7 +58,7 @@ func (r *Report) Markdown() string {
 		}
 		p.line("\n" + fence + "text\n" + failure.String() + fence)
 	}
-	for _, list := range r.lists() {
+	for _, list := range r.lists(true) {
 		p.line("\n### " + list.Title + "\n")
 		for _, item := range list.Items {
 			p.line("- " + markdownText(item))

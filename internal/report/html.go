@@ -27,15 +27,15 @@ func (r *Report) HTML() ([]byte, error) {
 		"headline": func(f Failure) string { return f.headline() },
 		"details":  details,
 		"heatMaps": heatMaps,
-		"oneLine":  oneLine,
+		"oneLine":  OneLine,
 	}).Parse(pageSource)
 	if err != nil {
 		return nil, err
 	}
 	var html bytes.Buffer
 	err = page.Execute(&html, map[string]any{
-		"Title": r.title(), "Verdict": int(r.Verdict()), "Conclusion": r.conclusion(), "Conventions": r.conventions(),
-		"Table": r.table(), "Failures": r.Failures, "Lists": r.lists(), "Budget": position(1),
+		"Title": r.Title(), "Verdict": int(r.Verdict()), "Conclusion": r.conclusion(), "Conventions": r.conventions(),
+		"Table": r.table(), "Failures": r.Failures, "Lists": r.lists(true), "Budget": position(1),
 	})
 	return html.Bytes(), err
 }
@@ -82,7 +82,7 @@ func (r *Report) plot(property string, dtypes []attn.DType) []dot {
 			ratio = Number(math.Inf(1))
 		}
 		lane := 100 * (slices.Index(dtypes, c.DType) + 1) / (len(dtypes) + 1)
-		dots = append(dots, dot{position(ratio), lane, c.DType, failed, oneLine(fmt.Sprintf("%s: %s, %s", c.ID, ratio.format(2, 64), c.Summary))})
+		dots = append(dots, dot{position(ratio), lane, c.DType, failed, OneLine(fmt.Sprintf("%s: %s, %s", c.ID, ratio.format(2, 64), c.Summary))})
 	}
 	return dots
 }

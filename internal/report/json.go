@@ -12,9 +12,10 @@ import (
 // JSON is the report in the form of docs/report-schema.md.
 func (r *Report) JSON() ([]byte, error) {
 	document := struct {
-		Verdict string `json:"verdict"`
+		Verdict  string   `json:"verdict"`
+		Unjudged []string `json:"unjudged,omitempty"`
 		Report
-	}{r.Verdict().String(), *r}
+	}{r.Verdict().String(), slices.Sorted(slices.Values(r.Unjudged())), *r}
 	document.Schema = SchemaVersion
 	document.Engine.Features = nonNil(r.Engine.Features)
 	document.Tallies, document.Cases, document.Failures = nonNil(r.Tallies), nonNil(r.Cases), nonNil(r.Failures)

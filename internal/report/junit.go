@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"strings"
 )
 
@@ -40,31 +41,63 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
+// GitLab refuses a file over 30 MB, and others slow down long before that.
+const maxJUnitSize = 8 << 20
+
 // JUnit is the report as JUnit XML, with a suite for each property. A case that
 // neither passed nor failed is skipped. The XML is red whenever the run is.
+// A run too large to list has one test for the cases of each property, dtype and outcome.
 func (r *Report) JUnit() ([]byte, error) {
-	document := junitDocument{Name: r.title()}
-	groups := map[string]string{}
-	for _, f := range r.Failures {
-		text := f.Text()
-		for _, id := range f.Cases {
-			groups[id] = text
+	data, err := r.junit(r.Cases, nil)
+	if len(data) > maxJUnitSize {
+		return r.junit(fold(r.Cases))
+	}
+	return data, err
+}
+
+// fold keeps the first case of each property, dtype and outcome, under a name that counts the rest.
+func fold(cases []Case) (firsts []Case, names map[string]string) {
+	counts := map[[3]string]int{}
+	key := func(c Case) [3]string { return [3]string{c.Property, string(c.DType), string(c.Outcome)} }
+	for _, c := range cases {
+		if counts[key(c)]++; counts[key(c)] == 1 {
+			firsts = append(firsts, c)
 		}
 	}
-	for _, c := range r.Cases {
-		test := junitCase{Class: c.Property + "." + string(c.DType), Name: oneLine(c.ID)}
-		switch c.Outcome {
-		case Pass:
-		case Fail:
-			test.Failure = &junitNote{firstLine(cmp.Or(c.Detail, c.Kind)), c.Kind, Harmless(c.Summary+"\n"+c.Detail+"\n\n") + groups[c.ID]}
+	names = map[string]string{}
+	for _, c := range firsts {
+		names[c.ID] = fmt.Sprintf("%s and %d more", c.ID, counts[key(c)]-1)
+	}
+	return firsts, names
+}
+
+func (r *Report) junit(cases []Case, names map[string]string) ([]byte, error) {
+	document := junitDocument{Name: r.Title()}
+	groups, shownAt := map[string]*Failure{}, map[*Failure]string{}
+	for i, f := range r.Failures {
+		for _, id := range f.Cases {
+			groups[id] = &r.Failures[i]
+		}
+	}
+	for _, c := range cases {
+		test := junitCase{Class: c.Property + "." + string(c.DType), Name: OneLine(cmp.Or(names[c.ID], c.ID))}
+		message := fmt.Sprintf("%.200s", firstLine(c.Detail))
+		switch f := groups[c.ID]; {
+		case c.Outcome == Pass:
+		case c.Outcome != Fail:
+			test.Skipped = &junitNote{Message: strings.TrimSuffix(string(c.Outcome)+": "+message, ": ")}
+		case f == nil:
+			test.Failure = &junitNote{cmp.Or(message, c.Kind), c.Kind, OneLine(c.Summary)}
+		case shownAt[f] == "":
+			test.Failure, shownAt[f] = &junitNote{cmp.Or(message, c.Kind), c.Kind, fmt.Sprintf("%s\n\n%.8000s", OneLine(c.Summary), f.Text())}, test.Name
 		default:
-			test.Skipped = &junitNote{Message: strings.TrimSuffix(string(c.Outcome)+": "+firstLine(c.Detail), ": ")}
+			test.Failure = &junitNote{cmp.Or(message, c.Kind), c.Kind, OneLine(c.Summary) + "; explained under " + shownAt[f]}
 		}
 		document.add(c.Property, test)
 	}
 	const suite = "conform"
 	for _, entry := range r.Stale {
-		document.add(suite, junitCase{Class: suite, Name: oneLine(entry), Failure: &junitNote{Message: "stale known failure", Type: "stale"}})
+		document.add(suite, junitCase{Class: suite, Name: OneLine(entry), Failure: &junitNote{Message: "stale known failure", Type: "stale"}})
 	}
 	switch verdict := r.Verdict(); {
 	case verdict == NoVerdict, r.Stopped != "", verdict == Fails && document.Failures == 0:

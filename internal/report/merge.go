@@ -23,6 +23,10 @@ func Merge(shards []*Report) (*Report, error) {
 		Schema: first.Schema, Conform: first.Conform, Command: first.Command,
 		Engine: first.Engine, Seed: first.Seed, Effort: first.Effort, Selection: first.Selection,
 	}
+	if first.Scope != nil {
+		whole.Scope = new(*first.Scope)
+		whole.Scope.Usage = nil
+	}
 	for _, shard := range shards {
 		whole.Add(shard)
 	}
@@ -88,6 +92,16 @@ func (r *Report) Add(other *Report) {
 		} else {
 			r.Traits = append(r.Traits, trait)
 		}
+	}
+	for _, fault := range other.Faults {
+		if i := slices.IndexFunc(r.Faults, func(f KnownFault) bool { return f.Entry == fault.Entry }); i >= 0 {
+			r.Faults[i].Cases = slices.Concat(r.Faults[i].Cases, fault.Cases)
+		} else {
+			r.Faults = append(r.Faults, fault)
+		}
+	}
+	if r.Scope != nil && other.Scope != nil {
+		r.Scope.Add(other.Scope)
 	}
 	maps.Copy(r.Engine.Precision, other.Engine.Precision)
 	r.Cases = append(r.Cases, other.Cases...)

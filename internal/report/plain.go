@@ -26,14 +26,14 @@ func Harmless(text string) string {
 	return strings.NewReplacer("##[", "## [", "##vso[", "## vso[").Replace(b.String())
 }
 
-// oneLine is [Harmless] for text that must not start a line of its own.
-func oneLine(text string) string {
+// OneLine is [Harmless] for text that must not start a line of its own.
+func OneLine(text string) string {
 	return strings.NewReplacer("\n", " ", "\t", " ").Replace(Harmless(strings.TrimSpace(text)))
 }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return oneLine(line)
+	return OneLine(line)
 }
 
 // quoted marks every line after the first, so that none can pass for the report's own.

@@ -25,6 +25,9 @@ type Report struct {
 	Tallies  []Tally   `json:"tallies"`  // one for each property and dtype that was selected
 	Cases    []Case    `json:"cases"`    // in the order they ran, and by ID in JSON; a fuzz run keeps only those that failed
 	Failures []Failure `json:"failures"` // one for each cause, known failures aside
+	// Faults are the known faults that the run met.
+	Faults []KnownFault `json:"known_faults,omitempty"`
+	Scope  *Scope       `json:"scope,omitempty"`
 
 	Traits    []Trait  `json:"traits,omitempty"`
 	Unchecked []string `json:"unchecked,omitempty"` // what was not exercised, and why
@@ -49,6 +52,18 @@ type Engine struct {
 type Setting struct {
 	Value  string `json:"value"`
 	Probed bool   `json:"probed,omitempty"`
+	// Assumed is set where the probe found that the engine follows no convention.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// ProbeProperty is the name under which a probe that failed is reported.
+const ProbeProperty = "probes"
+
+// KnownFault is an entry of a known-failures list, and the failed cases that it stands for.
+type KnownFault struct {
+	Entry       string   `json:"entry"`
+	Description string   `json:"description"`
+	Cases       []string `json:"cases"`
 }
 
 // Shard is part Index, counted from 1, of Count. The zero value is the whole run.
@@ -82,15 +97,16 @@ type Tally struct {
 
 // Case is the result of one case.
 type Case struct {
-	// ID is "property/dtype/name". A known-failures entry is ID + ":" + Kind.
+	// ID is "property/dtype/name".
 	ID       string     `json:"id"`
 	Property string     `json:"property"`
 	DType    attn.DType `json:"dtype"`
 	Summary  string     `json:"summary"` // shapes and options, on one line
 	Outcome  Outcome    `json:"outcome"`
 	Kind     string     `json:"kind,omitempty"`   // how it failed, in one word, such as "value", "nan" or "crash"
-	Detail   string     `json:"detail,omitempty"` // why it did not pass
+	Detail   string     `json:"detail,omitempty"` // why it did not pass, or what in it went unjudged
 	Worst    Number     `json:"worst"`
+	Required bool       `json:"required,omitempty"` // the user named it, so there is no pass unless it is judged
 }
 
 // Failure is a group of failed cases with one cause, shown by its smallest.

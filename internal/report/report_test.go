@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"flag"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -21,7 +22,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func reportOf(cases ...string) *Report {
 	r := &Report{Schema: SchemaVersion, Command: "run", Seed: 1, Effort: "default", Engine: Engine{
 		Name: "mine", Version: "1.0", Level: attn.AttentionLevel, Layout: attn.BHLD, Features: []attn.Feature{attn.Causal, attn.Mask},
-		Align: Setting{"top-left", true}, EmptyRows: Setting{Value: "zero"}, Precision: map[attn.DType]string{attn.F32: "exact", attn.BF16: "flash"},
+		Align: Setting{Value: "top-left", Probed: true}, EmptyRows: Setting{Value: "zero"}, Precision: map[attn.DType]string{attn.F32: "exact", attn.BF16: "flash"},
 	}}
 	for _, text := range cases {
 		words := append(strings.Fields(text), "")
@@ -135,7 +136,7 @@ func TestJSONRoundTrip(t *testing.T) {
 
 func TestReplayListsEachCaseThatDidNotPass(t *testing.T) {
 	r := reportOf("corpus/f32/a pass", "corpus/f16/b unsupported")
-	r.Command, r.Cases[1].Detail = "replay", "no f16"
+	r.Command, r.Cases[1].Detail, r.Cases[1].Required = "replay", "no f16", true
 	if text := r.Text(); !strings.Contains(text, "corpus/f16/b: unsupported: no f16") || strings.Contains(text, "corpus/f32/a") {
 		t.Error(text)
 	}
@@ -159,5 +160,19 @@ func TestSaveFailures(t *testing.T) {
 	want.Name, want.Path, want.Note, want.Source = "causal-f32-no-causal", f.File, f.Diagnosis, "mine 1.0"
 	if diff := cmp.Diff([]*corpus.Case{&want}, must(corpus.Load(dir))); diff != "" || f.Replay != "replay "+f.File {
 		t.Errorf("replay is %q, and the case differs by:\n%s", f.Replay, diff)
+	}
+}
+
+func TestJUnitStaysSmall(t *testing.T) {
+	for _, n := range []int{5_000, 100_000} {
+		r := sample()
+		for i := range n {
+			c := Case{ID: fmt.Sprint("causal/f32/", i), Property: "causal", DType: attn.F32, Outcome: Fail, Detail: strings.Repeat("<", 100) + "\n" + hostile}
+			r.Cases, r.Failures[0].Cases = append(r.Cases, c), append(r.Failures[0].Cases, c.ID)
+		}
+		data := string(must(r.JUnit()))
+		if listed := strings.Count(data, "<testcase"); len(data) > 10e6 || strings.Count(data, r.Failures[0].Diagnosis) != 1 || n == 5_000 && listed < n {
+			t.Errorf("%d cases give %d bytes and %d tests", n, len(data), listed)
+		}
 	}
 }

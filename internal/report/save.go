@@ -24,7 +24,7 @@ func (r *Report) SaveFailures(dir string, replay func(file string) string) error
 		c := *f.Case
 		c.Name = strings.Join([]string{f.Property, string(f.DType), cmp.Or(f.Cause, f.Kind)}, "-")
 		c.Note = cmp.Or(c.Note, f.Diagnosis, firstLine(f.Message))
-		c.Source = cmp.Or(c.Source, r.title())
+		c.Source = cmp.Or(c.Source, r.Title())
 		file, err := saveOnce(dir, &c)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("saving the failure of %s: %w", f.Property, err))

@@ -72,6 +72,12 @@ func (t Tally) judged() int {
 	return t.Outcomes[Pass] + t.Outcomes[Fail] + t.Outcomes[Known] + t.Outcomes[Inconclusive]
 }
 
+// decided counts the cases that passed or failed.
+func (t Tally) decided() int { return t.judged() - t.Outcomes[Inconclusive] }
+
+// tried counts the cases that the engine was given.
+func (t Tally) tried() int { return t.judged() + t.Outcomes[Declined] }
+
 func (t Tally) status() status {
 	switch {
 	case t.Outcomes[Fail] > 0:
@@ -121,7 +127,7 @@ func (t table) cells() [][]string {
 	}
 	rows := [][]string{append(header, "")}
 	for _, row := range t.Rows {
-		cells := []string{oneLine(row.Property), fmt.Sprint(row.judged())}
+		cells := []string{OneLine(row.Property), fmt.Sprint(row.judged())}
 		for _, cell := range row.Cells {
 			cells = append(cells, cell.ratio())
 		}

@@ -15,38 +15,52 @@ const failuresInFull = 8
 // Text is the report as on a terminal, without colour.
 func (r *Report) Text() string { return r.Terminal(false) }
 
-// Terminal is [Report.Text], in colour if asked.
-func (r *Report) Terminal(colour bool) string {
+// Terminal is [Report.Text], in colour if asked. It ends with the scope and the verdict.
+func (r *Report) Terminal(colour bool) string { return r.terminal(colour, false) }
+
+// Verbose is [Report.Terminal] with a line for each property, and all that was not exercised.
+func (r *Report) Verbose(colour bool) string { return r.terminal(colour, true) }
+
+// A list is cut to so many items, unless the report is verbose.
+const itemsShown = 12
+
+func (r *Report) terminal(colour, verbose bool) string {
 	p := printer{colour: colour}
-	p.line(p.paint(bold, r.title()))
+	if verbose {
+		p.table(r.table())
+	}
+	for i := range r.Failures {
+		p.failure(&r.Failures[i], i < failuresInFull)
+		p.line("")
+	}
+	for _, list := range r.lists(verbose) {
+		p.line(p.paint(bold, list.Title))
+		for i, item := range list.Items {
+			if i == itemsShown && !verbose {
+				p.line(fmt.Sprintf("  and %d more; --verbose lists them", len(list.Items)-i))
+				break
+			}
+			p.line("  - " + item)
+		}
+		p.line("")
+	}
+	p.line(p.paint(bold, r.Title()))
 	for _, fact := range r.conventions() {
 		p.field(fact.Label, fact.Value)
 	}
-	p.table(r.table())
-	for i := range r.Failures {
-		p.line("")
-		p.failure(&r.Failures[i], i < failuresInFull)
-	}
-	for _, list := range r.lists() {
-		p.line("")
-		p.line(p.paint(bold, list.Title))
-		for _, item := range list.Items {
-			p.line("  - " + item)
-		}
-	}
-	p.line("")
 	p.line(p.paint([...]paint{green, red, yellow}[r.Verdict()], r.conclusion()))
 	return p.String()
 }
 
-func (r *Report) title() string {
-	return oneLine(cmp.Or(r.Engine.Name, "engine") + " " + r.Engine.Version)
+// Title names the engine.
+func (r *Report) Title() string {
+	return OneLine(cmp.Or(r.Engine.Name, "engine") + " " + r.Engine.Version)
 }
 
 // fact is one labelled line.
 type fact struct{ Label, Value string }
 
-// conventions says what the engine was held to.
+// conventions says what the engine was held to, and how far the run went.
 func (r *Report) conventions() []fact {
 	e := r.Engine
 	var held, run []string
@@ -57,6 +71,8 @@ func (r *Report) conventions() []fact {
 		switch {
 		case s.Probed && s.Value != "":
 			held = append(held, s.name+" "+s.Value+" (probed)")
+		case s.Assumed:
+			held = append(held, s.name+" "+s.Value+" (the default: the engine follows no policy)")
 		case s.Value != "":
 			held = append(held, s.name+" "+s.Value)
 		}
@@ -73,13 +89,43 @@ func (r *Report) conventions() []fact {
 	if r.Shard != (Shard{}) {
 		run = append(run, "shard "+r.Shard.String())
 	}
-	facts := []fact{
-		{"held to", oneLine(strings.Join(held, ", "))},
-		{"precision", oneLine(e.precision())},
-		{"features", oneLine(join(e.Features, " "))},
-		{"run", oneLine(strings.Join(run, ", "))},
+	facts := []fact{{"held to", strings.Join(held, ", ")}, {"precision", e.precision()}}
+	facts = append(facts, r.extent()...)
+	facts = append(facts, fact{"run", strings.Join(run, ", ")})
+	for _, warning := range r.Warnings[:min(len(r.Warnings), itemsShown)] {
+		facts = append(facts, fact{"warning", warning})
+	}
+	if len(r.Failures) > 0 && !slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Kind != "empty-row" }) {
+		facts = append(facts, fact{"hint", "only rows that see no key are wrong; if your callers discard those rows, pass --empty-rows undefined"})
+	}
+	for i := range facts {
+		facts[i].Value = OneLine(facts[i].Value)
 	}
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
+}
+
+// extent says which features, sizes and properties were judged.
+func (r *Report) extent() []fact {
+	s, features, sizes := r.Scope, r.Engine.Features, ""
+	if s == nil {
+		s = &Scope{}
+	} else {
+		features = slices.DeleteFunc(attn.AllFeatures(), func(f attn.Feature) bool { return s.Usage[f].Judged == 0 })
+	}
+	if d := s.Largest; d.B > 0 {
+		sizes = fmt.Sprintf("up to B=%d H=%d Lq=%d Lk=%d D=%d Dv=%d", d.B, d.Hq, d.Lq, d.Lk, d.D, d.Dv)
+	}
+	var idle []string
+	for _, tally := range r.Tallies {
+		name := tally.Property
+		if !slices.Contains(idle, name) && r.sum(func(t Tally) bool { return t.Property == name }).decided() == 0 {
+			idle = append(idle, name)
+		}
+	}
+	return []fact{
+		{"features", cmp.Or(join(features, " "), "none")}, {"sizes", sizes},
+		{"refused", strings.Join(s.Refused, "; ")}, {"not judged", strings.Join(idle, " ")},
+	}
 }
 
 func (e Engine) precision() string {
@@ -100,27 +146,35 @@ type list struct {
 	Items []string
 }
 
-func (r *Report) lists() []list {
-	var notPassed, traits []string
+func (r *Report) lists(verbose bool) []list {
+	var notPassed, faults, traits, unchecked, warnings []string
 	for _, c := range r.Cases {
-		if r.storedCasesOnly() && c.Outcome != Pass {
+		if verbose && r.storedCasesOnly() && c.Outcome != Pass || c.Required && c.Outcome == Pass && c.Detail != "" {
 			notPassed = append(notPassed, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", c.ID, c.Outcome, firstLine(c.Detail)), ": "))
 		}
 	}
-	for _, trait := range r.Traits {
-		traits = append(traits, trait.Name+": "+map[bool]string{true: "yes", false: "no"}[trait.Holds])
+	if verbose {
+		unchecked, warnings = r.Unchecked, r.Warnings[min(len(r.Warnings), itemsShown):]
+		for _, f := range r.Faults {
+			faults = append(faults, fmt.Sprintf("%s (%s): %s", f.Entry, plural(len(f.Cases), "case"), f.Description))
+		}
+		for _, trait := range r.Traits {
+			traits = append(traits, trait.Name+": "+map[bool]string{true: "yes", false: "no"}[trait.Holds])
+		}
 	}
 	var lists []list
 	for _, l := range []list{
-		{"Cases that did not pass", notPassed},
+		{"Cases that did not pass in full", notPassed},
+		{"Known faults", faults},
 		{"Traits", traits},
-		{"Not exercised", r.Unchecked},
-		{"Warnings", r.Warnings},
-		{"Stale known failures, to remove from the list", r.Stale},
+		{"Not exercised", unchecked},
+		{"More warnings", warnings},
+		{"Stale known failures; if that is meant, --write-known-failures updates the list", r.Stale},
+		{"Asked for and not judged", r.Unjudged()},
 	} {
 		items := make([]string, len(l.Items))
 		for i, item := range l.Items {
-			items[i] = oneLine(item)
+			items[i] = OneLine(item)
 		}
 		if len(items) > 0 {
 			lists = append(lists, list{l.Title, items})
@@ -131,17 +185,18 @@ func (r *Report) lists() []list {
 
 // conclusion is the verdict and its grounds, on one line.
 func (r *Report) conclusion() string {
-	var total Tally
-	for _, tally := range r.Tallies {
-		total.add(tally)
-	}
+	total := r.sum(func(Tally) bool { return true })
 	grounds := []string{cmp.Or(total.counts(outcomes), "no case ran")}
 	if len(r.Stale) > 0 {
 		grounds = append(grounds, plural(len(r.Stale), "stale known failure"))
 	}
-	if r.Stopped != "" {
+	switch unjudged := r.Unjudged(); {
+	case r.Stopped != "":
 		grounds = append(grounds, "incomplete: "+firstLine(r.Stopped))
-	} else if r.Verdict() == NoVerdict {
+	case r.Verdict() != NoVerdict:
+	case len(unjudged) > 0:
+		grounds = append(grounds, unjudged[0])
+	default:
 		grounds = append(grounds, "nothing passed")
 	}
 	return [...]string{"PASS", "FAIL", "NO VERDICT"}[r.Verdict()] + ": " + strings.Join(grounds, "; ")
@@ -193,10 +248,10 @@ func (p *printer) table(t table) {
 		cells[0][last] = "(worst error/budget)"
 	}
 	lines := align(cells, "  ", 0, last)
-	p.line("")
 	p.line("      " + p.paint(faint, lines[0]))
 	paints := map[status]paint{passed: green, failed: red, known: yellow, skipped: faint}
 	for i, row := range t.Rows {
 		p.line(p.paint(paints[row.status()], fmt.Sprintf("%-5s", row.status())) + " " + lines[i+1])
 	}
+	p.line("")
 }

@@ -5,9 +5,9 @@ type Verdict int
 
 // The verdicts.
 const (
-	Conforms  Verdict = 0 // something passed and nothing failed
+	Conforms  Verdict = 0 // nothing failed, and all that was asked for was judged
 	Fails     Verdict = 1
-	NoVerdict Verdict = 2 // nothing passed, or the run was cut short before any failure
+	NoVerdict Verdict = 2 // nothing failed, and something went unjudged
 )
 
 func (v Verdict) String() string {
@@ -19,7 +19,7 @@ func (r *Report) Verdict() Verdict {
 	switch {
 	case r.Count(Fail) > 0 || len(r.Failures) > 0 || len(r.Stale) > 0:
 		return Fails
-	case r.Stopped != "" || r.Count(Pass) == 0:
+	case r.Stopped != "" || r.Count(Pass) == 0 || len(r.Unjudged()) > 0:
 		return NoVerdict
 	}
 	return Conforms
@@ -27,9 +27,5 @@ func (r *Report) Verdict() Verdict {
 
 // Count is the number of cases with an outcome.
 func (r *Report) Count(outcome Outcome) int {
-	n := 0
-	for _, tally := range r.Tallies {
-		n += tally.Outcomes[outcome]
-	}
-	return n
+	return r.sum(func(Tally) bool { return true }).Outcomes[outcome]
 }

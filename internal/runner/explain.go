@@ -3,21 +3,20 @@ package runner
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
 	"github.com/attnconform/attnconform/internal/report"
 )
 
-// Limits on explaining. The counts keep reports repeatable; the times are for slow engines.
+// Limits on explaining. They count calls, and never time, so that reports repeat.
 const (
 	maxShrunk      = 24
 	callsPerShrink = 600
-	timePerShrink  = 8 * time.Second
-	timeToExplain  = 40 * time.Second
+	callsToExplain = 20_000
 )
 
 // group is the failed trials that one witness stands for.
@@ -25,52 +24,58 @@ type group struct {
 	witness
 	members []*result // the first is where the witness came from
 	shrunk  bool
-	flaky   bool
+	// flaky and needsHistory are set for a failure that a call alone does not repeat.
+	flaky, needsHistory bool
 	report.Failure
 }
 
-// Explain groups the failures by cause, and adds each group's smallest case to the report.
+// Explain groups the failures by cause, sets aside those that are known, and gives the
+// report the smallest case of each other group.
 func (r *Runner) Explain(ctx context.Context) error {
-	deadline := time.Now().Add(timeToExplain)
-	pending := slices.DeleteFunc(slices.Clone(r.results), func(res *result) bool { return !res.verdict.Failed() })
+	r.spent, r.Report.Failures = 0, nil
+	if !slices.ContainsFunc(r.results, func(res *result) bool { return res.verdict.Failed() && !res.excused }) {
+		return r.Err
+	}
+	pending := slices.DeleteFunc(slices.Clone(r.results), func(res *result) bool { return !res.verdict.Failed() || res.excused && res.Required })
 	slices.SortStableFunc(pending, clearestFirst)
+	apart := r.standApart(pending)
 	var groups []*group
 	for len(pending) > 0 {
-		g, err := r.newGroup(pending[0])
-		if err != nil {
-			return err
-		}
-		if len(groups) < maxShrunk && time.Now().Before(deadline) && ctx.Err() == nil {
+		g := newGroup(pending[0])
+		if len(merge(groups)) < maxShrunk+len(r.Faults) && r.spent < callsToExplain && ctx.Err() == nil {
 			r.investigate(ctx, g)
 		}
-		covers := r.coverage(g)
+		covers := r.coverage(g, apart)
 		pending = slices.DeleteFunc(pending[1:], func(res *result) bool {
-			if covers(res) || !g.shrunk && g.sameSource(res) {
-				g.members = append(g.members, res)
-				return true
+			if !covers(res) {
+				return false
 			}
-			return false
+			g.members = append(g.members, res)
+			return true
 		})
-		groups = addGroup(groups, g)
+		groups = append(groups, g)
 	}
-	groups = r.confirm(ctx, groups, deadline.Add(timePerShrink))
-	for _, g := range groups {
+	for _, g := range merge(r.withoutKnown(r.confirm(ctx, groups))) {
 		if err := r.writeUp(g); err != nil {
 			return err
 		}
 		r.Report.Failures = append(r.Report.Failures, g.Failure)
 	}
-	return nil
+	return r.Err
 }
 
-// clearestFirst puts decisive failures before marginal ones and empty rows, generated cases before
-// the corpus's copies of other engines' faults, and then small before large.
+// clearestFirst puts the examples of known faults first, as they were when they were written.
+// Then come decisive failures before marginal ones and empty rows, generated cases before
+// the corpus's copies of other engines' faults, and small before large.
 func clearestFirst(a, b *result) int {
 	key := func(res *result) (rank int) {
+		if !res.isExample {
+			rank += 4
+		}
 		if res.verdict.Kind == judge.WrongValue && res.verdict.Worst < clearRatio || res.verdict.Kind == judge.WrongEmptyRow {
 			rank += 2
 		}
-		if res.Stored {
+		if res.Stored || res.Property == report.ProbeProperty {
 			rank++
 		}
 		return rank
@@ -78,36 +83,46 @@ func clearestFirst(a, b *result) int {
 	return cmp.Or(key(a)-key(b), recipe.Work(a.dims)-recipe.Work(b.dims))
 }
 
-func (r *Runner) newGroup(res *result) (*group, error) {
-	calls, err := res.Calls()
-	if err != nil {
-		return nil, err
-	}
+func newGroup(res *result) *group {
+	calls := res.rebuild()
 	g := &group{members: []*result{res}, witness: witness{problem: calls[res.decisive], verdict: res.verdict}}
 	if res.Stored || res.verdict.Kind == judge.Unrepeatable {
 		g.before = calls[:res.decisive]
 	}
-	return g, nil
+	return g
 }
 
 func (g *group) source() *result { return g.members[0] }
 
-func (g *group) sameSource(res *result) bool {
-	return res.Property == g.source().Property && res.verdict.Kind == g.source().verdict.Kind
+var figures = regexp.MustCompile(`[\d\W]+`)
+
+// symptom is the kind of a failure and, for an error, its words.
+func symptom(v judge.Verdict) string {
+	if v.Kind != judge.Refused {
+		return v.Kind
+	}
+	return figures.ReplaceAllString(firstLine(v.Message), " ")
 }
 
-// coverage decides which other failures a shrunk witness stands for: those of its
-// kind that have all it needs. If most such cases pass, the fault also needs certain
-// values, so it stands only for failures of its own property.
-func (r *Runner) coverage(g *group) func(*result) bool {
-	if !g.shrunk {
-		return func(*result) bool { return false }
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// coverage decides which other failures a witness stands for: those with its symptom that
+// have all it needs. If most such cases pass, the fault also needs certain values, so it
+// stands only for failures of its own property, and not for those that stand apart.
+func (r *Runner) coverage(g *group, apart map[*result]bool) func(*result) bool {
+	source, needs := g.source(), g.conditions()
+	alike := func(res *result) bool {
+		return res.DType == source.DType && !res.isExample && symptom(res.verdict) == symptom(source.verdict)
 	}
-	source := g.source()
-	matches := g.conditions().metBy
+	if !g.shrunk && g.verdict.Kind != judge.TimedOut {
+		return func(res *result) bool { return alike(res) && res.Property == source.Property }
+	}
 	var met, failed int
 	for _, res := range r.results {
-		if res.DType == source.DType && res.summary != "" && matches(res) {
+		if res.DType == source.DType && res.summary != "" && needs.MetBy(res.has) {
 			met++
 			if res.verdict.Failed() {
 				failed++
@@ -116,49 +131,28 @@ func (r *Runner) coverage(g *group) func(*result) bool {
 	}
 	widespread := 2*failed >= met || g.verdict.Kind != judge.WrongValue && g.verdict.Kind != judge.NotFinite
 	return func(res *result) bool {
-		return res.DType == source.DType && res.verdict.Kind == source.verdict.Kind && matches(res) &&
-			(widespread || res.Property == source.Property)
+		return alike(res) && needs.MetBy(res.has) && (widespread || res.Property == source.Property) && (!apart[res] || 10*failed >= 9*met)
 	}
 }
 
-// addGroup joins a group to an earlier one with the same cause or, where no cause
-// is known, with the same symptom and needs.
-func addGroup(groups []*group, g *group) []*group {
-	for _, other := range groups {
-		sameSymptom := other.verdict.Kind == g.verdict.Kind && (g.Cause == "" || other.Cause == g.Cause) &&
-			other.conditions().impliedBy(g.conditions())
-		if other.shrunk && (g.Cause != "" && other.Cause == g.Cause || sameSymptom && (g.Cause != "" || other.Cause == "" || !g.shrunk)) {
-			other.members = append(other.members, g.members...)
-			return groups
+// merge joins each group to an earlier one with the same cause or, where no cause is
+// known, with the same symptom and needs. It leaves its arguments as they are.
+func merge(groups []*group) (merged []*group) {
+	for _, g := range groups {
+		i := slices.IndexFunc(merged, func(other *group) bool {
+			switch {
+			case g.Cause != "":
+				return other.Cause == g.Cause
+			case !other.shrunk || other.verdict.Kind != g.verdict.Kind || other.Cause != "" && g.shrunk:
+				return false
+			}
+			return other.conditions().MetBy(g.conditions())
+		})
+		if i < 0 {
+			merged = append(merged, new(*g))
+		} else {
+			merged[i].members = slices.Concat(merged[i].members, g.members)
 		}
 	}
-	return append(groups, g)
-}
-
-// conditions are the features and least sizes of a shrunk witness.
-type conditions struct {
-	features []attn.Feature
-	dims     attn.Dims
-}
-
-func (g *group) conditions() conditions {
-	if g.source().MustReject {
-		return conditions{}
-	}
-	// Unequal sizes are mostly an accident of cutting one axis further than another.
-	features := slices.DeleteFunc(g.problem.Features(), func(f attn.Feature) bool {
-		return f == attn.CrossLength && !g.needsCrossLength || f == attn.ValueSize && !g.needsValueSize
-	})
-	return conditions{features, g.problem.Dims()}
-}
-
-func (c conditions) metBy(res *result) bool { return c.impliedBy(conditions{res.features, res.dims}) }
-
-func (c conditions) impliedBy(other conditions) bool {
-	// Sizes up to this are too small to be what a fault needs.
-	const trivial = 4
-	a, b := c.dims, other.dims
-	within := func(need, have int) bool { return need <= max(have, trivial) }
-	return within(a.B, b.B) && within(a.Hq, b.Hq) && within(a.Lq, b.Lq) && within(a.Lk, b.Lk) && within(a.D, b.D) && within(a.Dv, b.Dv) &&
-		!slices.ContainsFunc(c.features, func(f attn.Feature) bool { return !slices.Contains(other.features, f) })
+	return merged
 }

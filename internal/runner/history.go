@@ -3,61 +3,55 @@ package runner
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/shrink"
 )
 
 // confirm checks that each witness fails on a fresh engine, as it must to be replayed.
-// Those that do not need earlier calls or are flaky, and become one group.
-func (r *Runner) confirm(parent context.Context, groups []*group, deadline time.Time) []*group {
-	ctx, cancel := context.WithDeadline(parent, later(deadline, time.Now().Add(2*timePerShrink)))
-	defer cancel()
-	var steady, unsteady []*group
+// Those that do not need earlier calls or are flaky, and become one group for each dtype.
+func (r *Runner) confirm(ctx context.Context, groups []*group) (steady []*group) {
+	unsteady, limit := map[attn.DType][]*result{}, r.spent+2*callsPerShrink
 	for i, g := range groups {
 		// A restart takes seconds, so one serves until the engine shows that it has state.
-		if i == 0 || len(unsteady) > 0 {
-			_ = r.Reset(ctx) // an engine that cannot restart fails the next call
+		if i == 0 || len(unsteady) > 0 && r.spent < limit {
+			r.restart(ctx)
 		}
-		if g.verdict.Kind == judge.TimedOut || r.repeats(ctx, g) || ctx.Err() != nil {
+		if g.verdict.Kind == judge.TimedOut || r.repeats(ctx, g) {
 			steady = append(steady, g)
 		} else {
-			unsteady = append(unsteady, g)
+			unsteady[g.source().DType] = append(unsteady[g.source().DType], g.members...)
 		}
 	}
-	if len(unsteady) == 0 {
-		return steady
+	for _, dtype := range r.DTypes {
+		if members := unsteady[dtype]; members != nil {
+			steady = append(steady, r.traceHistory(ctx, members))
+		}
 	}
-	var members []*result
-	for _, g := range unsteady {
-		members = append(members, g.members...)
-	}
-	return append(steady, r.traceHistory(ctx, members))
+	return steady
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+func (r *Runner) restart(ctx context.Context) {
+	r.Reset(ctx)
+	r.spent += restartCost
 }
 
+// repeats is false only if the engine answers the witness and does not fail.
 func (r *Runner) repeats(ctx context.Context, g *group) bool {
-	times := 3
-	if g.verdict.Kind == judge.Crashed || len(g.before) > 0 {
-		times = 1
-	}
-	for range times {
-		w := r.attempt(ctx, g.source().Trial, g.before, g.problem)
+	for range 3 {
+		before := r.spent
+		w := r.attempt(ctx, g.source(), g.before, g.problem)
 		if !w.verdict.Failed() {
-			return false
+			return w.verdict.Outcome != report.Pass && w.verdict.Outcome != report.Inconclusive
 		}
-		g.got, g.verdict = w.got, w.verdict
+		if g.got, g.verdict = w.got, w.verdict; len(g.before) > 0 || r.spent-before >= restartCost {
+			break
+		}
 	}
 	return true
 }
@@ -67,23 +61,28 @@ func (r *Runner) traceHistory(ctx context.Context, members []*result) *group {
 	// A trial that failed on a later call most likely holds its own history.
 	slices.SortStableFunc(members, func(a, b *result) int { return min(b.decisive, 1) - min(a.decisive, 1) })
 	for i, res := range members[:min(len(members), 4)] {
-		calls, _ := res.Calls()
+		calls := res.rebuild()
 		own, p := calls[:res.decisive], calls[res.decisive]
 		for _, before := range [][]*attn.Problem{own, lookalikes(res, p), append(r.earlierCalls(res), own...)} {
-			if w := r.afresh(ctx, res.Trial, before, p); w.verdict.Failed() && r.afresh(ctx, res.Trial, before, p).verdict.Failed() {
+			if w := r.afresh(ctx, res, before, p); w.verdict.Failed() && r.afresh(ctx, res, before, p).verdict.Failed() {
 				members[0], members[i] = members[i], members[0]
 				return r.shrinkHistory(ctx, &group{witness: w, members: members})
 			}
 		}
 	}
-	g, _ := r.newGroup(members[0]) // its calls were built before
-	g.members, g.flaky = members, true
+	g := newGroup(members[0])
+	g.members = members
+	return g.asFlaky()
+}
+
+func (g *group) asFlaky() *group {
+	g.flaky, g.Cause, g.Diagnosis = true, diagnose.Flaky.Name, diagnose.Flaky.Sentence
 	return g
 }
 
-func (r *Runner) afresh(ctx context.Context, t *Trial, before []*attn.Problem, p *attn.Problem) witness {
-	_ = r.Reset(ctx)
-	return r.attempt(ctx, t, before, p)
+func (r *Runner) afresh(ctx context.Context, res *result, before []*attn.Problem, p *attn.Problem) witness {
+	r.restart(ctx)
+	return r.attempt(ctx, res, before, p)
 }
 
 // lookalikes are calls of the same shape with other data, with its options and without.
@@ -109,19 +108,18 @@ func (r *Runner) earlierCalls(failed *result) (calls []*attn.Problem) {
 			alike++
 		}
 		if !res.MustReject && res.DType == failed.DType && (res.dims.Lk == failed.dims.Lk && alike <= each || i >= len(earlier)-each) {
-			own, _ := res.Calls()
-			calls = append(calls, own...)
+			calls = append(calls, res.rebuild()...)
 		}
 	}
 	return calls
 }
 
 func (r *Runner) shrinkHistory(ctx context.Context, g *group) *group {
-	t := g.source().Trial
+	limit := r.spent + 2*callsPerShrink
 	for run := len(g.before); run >= 1; run /= 2 {
-		for start := 0; start < len(g.before); {
+		for start := 0; start < len(g.before) && r.spent < limit; {
 			fewer := slices.Delete(slices.Clone(g.before), start, min(start+run, len(g.before)))
-			if w := r.afresh(ctx, t, fewer, g.problem); w.verdict.Failed() {
+			if w := r.afresh(ctx, g.source(), fewer, g.problem); w.verdict.Failed() {
 				g.witness = w
 			} else {
 				start += run
@@ -129,9 +127,8 @@ func (r *Runner) shrinkHistory(ctx context.Context, g *group) *group {
 		}
 	}
 	if len(g.before) == 0 {
-		g.flaky = true // it failed alone just now, and did not before
-		return g
+		return g.asFlaky() // it failed alone just now, and did not before
 	}
-	g.Cause, g.Diagnosis = diagnose.StaleState.Name, diagnose.StaleState.Sentence
+	g.needsHistory, g.Cause, g.Diagnosis = true, diagnose.StaleState.Name, diagnose.StaleState.Sentence
 	return g
 }

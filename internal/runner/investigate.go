@@ -2,12 +2,16 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/edit"
+	"github.com/attnconform/attnconform/internal/harness"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/recipe"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 	"github.com/attnconform/attnconform/internal/shrink"
@@ -26,23 +30,69 @@ type witness struct {
 // A failure this many times over its budget is plain to see. Shrinking keeps it so.
 const clearRatio = 16
 
+// What a call is charged, in plain calls, for what it costs beyond them.
+const (
+	compileCost = 6
+	restartCost = 30
+	hangCost    = 200
+)
+
+// sizeCost is what a call is charged for its size. Gradients and layers take far longer to judge.
+func sizeCost(p *attn.Problem) int {
+	if p.DOut != nil || p.IsLayer() {
+		return judge.OracleWork(p) >> 21
+	}
+	return recipe.Work(p.Dims()) >> 24
+}
+
+// rules are what the calls made for a failure are held to. Empty rows are judged only for
+// their own fault, so that it cannot get in the way of another's.
+func (r *Runner) rules(res *result) judge.Rules {
+	rules := r.Rules(res.DType)
+	if res.verdict.Kind != judge.WrongEmptyRow {
+		rules.EmptyRows = attn.EmptyUndefined
+	}
+	return rules
+}
+
 // attempt runs a sequence of calls and judges the last, taking the screen's word.
-func (r *Runner) attempt(ctx context.Context, t *Trial, before []*attn.Problem, p *attn.Problem) witness {
+// Its verdict has no outcome if that call was not made.
+func (r *Runner) attempt(ctx context.Context, res *result, before []*attn.Problem, p *attn.Problem) witness {
 	w := witness{before: before, problem: p}
 	calls := append(slices.Clone(before), p)
-	if ctx.Err() != nil || !t.MustReject && r.Spaces[t.DType].Allows(p) != nil {
+	if ctx.Err() != nil || !res.MustReject && r.Spaces[res.DType].Allows(p) != nil {
 		return w
 	}
-	replies := t.call(ctx, r.Harness, calls)
+	restarts := r.Restarts
+	r.ExpectsHang = res.verdict.Kind == judge.TimedOut
+	replies := res.call(ctx, r.Harness, calls)
+	r.ExpectsHang = false
+	r.spent += restartCost * (r.Restarts - restarts)
+	for i, reply := range replies {
+		r.charge(res, calls[i], reply)
+	}
 	if ctx.Err() != nil || len(replies) < len(calls) {
 		return w
 	}
-	rules := t.rules(r.Harness)
+	rules := r.rules(res)
 	rules.Unconfirmed = true
-	if verdict, err := t.judgeCall(r.Harness, calls, replies, rules); err == nil {
+	if verdict, err := res.judgeCall(r.Harness, calls, replies, rules); err == nil {
 		w.got, w.verdict = replies[len(before)].Outputs, verdict
 	}
 	return w
+}
+
+func (r *Runner) charge(res *result, p *attn.Problem, reply harness.Reply) {
+	if r.spent++; res.MustReject {
+		return
+	}
+	r.spent += sizeCost(p)
+	if errors.Is(reply.Err, attn.ErrTimeout) {
+		r.spent += hangCost
+	}
+	if shape := fmt.Sprint(p.Dims(), p.Features()); r.FewShapes && !r.compiled[shape] {
+		r.spent, r.compiled[shape] = r.spent+compileCost, true
+	}
 }
 
 // resembles reports whether a witness fails as the original did, and about as clearly.
@@ -51,15 +101,16 @@ func (w witness) resembles(original judge.Verdict) bool {
 		(original.Kind != judge.WrongValue || w.verdict.Worst >= min(clearRatio, (1+original.Worst)/2))
 }
 
-// shrink cuts a witness down. run tries a candidate, and is called at most limit times.
-func (r *Runner) shrink(ctx context.Context, w witness, limit int, run func(*attn.Problem) witness) witness {
-	original, space := w.verdict, r.Spaces[w.problem.DType()]
+// shrink cuts a witness down, within the limit on calls.
+func (r *Runner) shrink(ctx context.Context, w witness, run func(*attn.Problem) witness) witness {
+	original, space, limit := w.verdict, r.Spaces[w.problem.DType()], r.spent+callsPerShrink
+	// A large case is allowed the calls that halve it.
+	limit += 32 * sizeCost(w.problem)
 	shrink.Problem(w.problem, func(p *attn.Problem) bool {
 		// A new empty row could swap this fault for another.
-		if limit == 0 || ctx.Err() != nil || space.Allows(p) != nil || screen.HasEmptyRow(p) && !screen.HasEmptyRow(w.problem) {
+		if r.spent >= limit || ctx.Err() != nil || space.Allows(p) != nil || screen.HasEmptyRow(p) && !screen.HasEmptyRow(w.problem) {
 			return false
 		}
-		limit--
 		candidate := run(p)
 		if !candidate.resembles(original) {
 			return false
@@ -71,13 +122,14 @@ func (r *Runner) shrink(ctx context.Context, w witness, limit int, run func(*att
 }
 
 // investigate shrinks a group's witness, and looks for its cause.
-func (r *Runner) investigate(parent context.Context, g *group) {
-	t := g.source().Trial
-	ctx, cancel := context.WithTimeout(parent, timePerShrink)
-	defer cancel()
-	run := func(p *attn.Problem) witness { return r.attempt(ctx, t, nil, p) }
+func (r *Runner) investigate(ctx context.Context, g *group) {
+	source := g.source()
+	run := func(p *attn.Problem) witness { return r.attempt(ctx, source, nil, p) }
+	if r.compiled = map[string]bool{}; r.Lost != "" {
+		return
+	}
 	g.shrunk = true
-	if t.MustReject || g.verdict.Kind == judge.Unrepeatable {
+	if source.MustReject || g.verdict.Kind == judge.Unrepeatable {
 		cause := diagnose.Lab{}.Diagnose(g.forDiagnosis())
 		g.Cause, g.Diagnosis = cause.Name, cause.Sentence
 		return
@@ -89,15 +141,12 @@ func (r *Runner) investigate(parent context.Context, g *group) {
 		}
 		original.verdict.Worst = min(original.verdict.Worst, g.verdict.Worst)
 	}
-	g.witness = r.shrink(ctx, original, callsPerShrink, run)
-	if g.got == nil && g.verdict.Kind != judge.Refused && g.verdict.Kind != judge.ModifiedInput {
+	restarts := r.Restarts
+	if g.witness = r.shrink(ctx, original, run); g.got == nil && r.Restarts > restarts {
 		return // each further call could cost a restart
 	}
-
-	ctx, cancel = context.WithTimeout(parent, timePerShrink)
-	defer cancel()
 	r.settleShapeNeeds(g, run)
-	lab := diagnose.Lab{Space: r.Spaces[t.DType], Rules: t.rules(r.Harness), Run: func(p *attn.Problem) diagnose.Trial {
+	lab := diagnose.Lab{Space: r.Spaces[source.DType], Rules: r.rules(source), Run: func(p *attn.Problem) diagnose.Trial {
 		return run(p).forDiagnosis()
 	}}
 	if cause := lab.Diagnose(g.forDiagnosis(), original.forDiagnosis()); ctx.Err() == nil {

@@ -6,46 +6,69 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/known"
 	"github.com/attnconform/attnconform/internal/report"
 )
-
-// probeProperty is the name under which a crash or hang during probing is reported.
-const probeProperty = "probes"
 
 // RecordIncidents turns what went wrong during probing into failed cases.
 func (r *Runner) RecordIncidents(shard report.Shard) {
 	for i, incident := range r.Incidents {
 		res := result{Trial: &Trial{
-			Property: probeProperty, DType: incident.Problem.DType(), Name: fmt.Sprint(i + 1),
+			Property: report.ProbeProperty, DType: incident.Problem.DType(), Name: fmt.Sprint(i + 1),
 			Calls: func() ([]*attn.Problem, error) { return []*attn.Problem{incident.Problem}, nil },
 		}}
-		if !shard.Has(res.ID()) {
-			continue
-		}
 		res.describe(incident.Problem, incident.Verdict)
-		if r.record(res) == report.Fail && incident.Verdict.Kind == judge.TimedOut {
+		if incident.Verdict.Kind == judge.TimedOut && !r.expects(res.Trial, judge.TimedOut, res.has) {
 			r.hangs++
+		}
+		if shard.Has(res.ID()) {
+			r.record(res, res.rebuild())
 		}
 	}
 }
 
-func (r *Runner) record(res result) report.Outcome {
-	if res.verdict.Failed() && r.isKnown(res.Trial, res.verdict.Kind) {
-		res.verdict.Outcome = report.Known
-	}
+func (r *Runner) record(res result, calls []*attn.Problem) {
+	res.index, res.excused = len(r.Report.Cases), res.verdict.Failed() && r.Lists(res.Trial, res.verdict.Kind)
+	res.isExample = slices.ContainsFunc(r.Faults, func(f known.Fault) bool { return f.DType == res.DType && f.ExampleID() == res.ID() })
 	r.results = append(r.results, &res)
-	Record(r.Report, res.Trial, res.summary, res.verdict)
+	verdict := res.verdict
+	if res.excused {
+		verdict.Outcome = report.Known
+	}
+	Record(r.Report, res.Trial, calls, res.summary, verdict)
 	if r.Progress != nil {
 		r.Progress()
 	}
-	return res.verdict.Outcome
 }
 
-// Record adds one verdict to a report.
-func Record(to *report.Report, t *Trial, summary string, v judge.Verdict) {
+// coverage is what one trial adds to a report's scope.
+func (t *Trial) coverage(calls []*attn.Problem, v judge.Verdict) *report.Scope {
+	s, usage := &report.Scope{Usage: map[attn.Feature]report.Usage{}}, report.Usage{Cases: 1}
+	if t.MustReject || v.Outcome == report.Unsupported {
+		return s
+	}
+	if v.Outcome != report.Declined && v.Outcome != report.Inconclusive {
+		usage.Judged, s.MostKeys = 1, v.MostKeys
+	}
+	for _, p := range calls {
+		for _, f := range p.Features() {
+			if f != attn.Dropout || p.Drops() {
+				s.Usage[f] = usage
+			}
+		}
+		if usage.Judged > 0 {
+			s.Add(&report.Scope{Largest: p.Dims()})
+		}
+	}
+	return s
+}
+
+// Record adds the verdict on a trial's calls to a report.
+func Record(to *report.Report, t *Trial, calls []*attn.Problem, summary string, v judge.Verdict) {
+	to.Scope.Add(t.coverage(calls, v))
 	to.Cases = append(to.Cases, report.Case{
 		ID: t.ID(), Property: t.Property, DType: t.DType, Summary: summary,
-		Outcome: v.Outcome, Kind: v.Kind, Detail: v.Message, Worst: report.Number(v.Worst),
+		Outcome: v.Outcome, Kind: v.Kind, Detail: v.Message, Worst: report.Number(v.Worst), Required: t.Required,
 	})
 	tally := Tally(to, t.Property, t.DType)
 	tally.Outcomes[v.Outcome]++
@@ -64,11 +87,17 @@ func Tally(in *report.Report, property string, dtype attn.DType) *report.Tally {
 	return &in.Tallies[i]
 }
 
-// ForgetPasses drops all but the tallies of what did not fail, so that a long
+// ForgetPasses drops all but the tallies of what did not fail or is known, so that a long
 // search runs in constant memory.
 func (r *Runner) ForgetPasses() {
-	r.results = slices.DeleteFunc(r.results, func(res *result) bool { return !res.verdict.Failed() })
+	r.results = slices.DeleteFunc(r.results, func(res *result) bool { return !res.verdict.Failed() || res.excused })
 	r.Report.Cases = slices.DeleteFunc(r.Report.Cases, func(c report.Case) bool { return c.Outcome != report.Fail })
+	for i, res := range r.results {
+		res.index = i
+	}
+	for i := range r.Report.Faults {
+		r.Report.Faults[i].Cases = r.Report.Faults[i].Cases[:1]
+	}
 }
 
 // WarnIfVacuous warns when a precision leaves most of a dtype's elements inconclusive.

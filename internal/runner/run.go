@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +14,7 @@ import (
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/harness"
 	"github.com/attnconform/attnconform/internal/judge"
+	"github.com/attnconform/attnconform/internal/known"
 	"github.com/attnconform/attnconform/internal/report"
 )
 
@@ -20,15 +23,18 @@ type Runner struct {
 	*harness.Harness
 	Report *report.Report
 
-	Known    func(entry string) bool // may be nil
-	Progress func()                  // called after each trial; may be nil
-	// FailFast ends the run at the first failure that is not known.
+	Expectations
+	Progress func() // called after each trial; may be nil
+	// FailFast ends the run at the first failure that is not expected.
 	FailFast bool
 	// Deadline, if set, is when to stop starting trials.
 	Deadline time.Time
 
-	results        []*result
-	crashes, hangs int
+	results       []*result
+	deaths, hangs int // that were not expected
+	hasHung       bool
+	spent         int             // calls, while explaining
+	compiled      map[string]bool // the shapes called while explaining
 }
 
 // result is what is kept of a trial. The calls are built again if they are needed.
@@ -38,19 +44,25 @@ type result struct {
 	decisive int // the call that gave the verdict
 	summary  string
 	dims     attn.Dims
-	features []attn.Feature
+	has      known.Conditions
+
+	index     int  // in the report's cases
+	isExample bool // of a known fault
+	excused   bool // it failed, and is known
 }
 
 // job carries a trial down the pipeline.
 type job struct {
 	result
 	calls         []*attn.Problem
+	dropped       error
 	replies       []harness.Reply
 	built, judged chan struct{}
 }
 
-// So many crashes or hangs end a run: each costs a restart, or a whole timeout.
-const maxCrashes, maxHangs = 8, 2
+// Each crash costs a restart, so after so many the run ends. So it does after one hang.
+// An error that calls for a restart counts for less, as the cases around it can be trusted.
+const crashWeight, maxDeaths = 8, 64
 
 // Every so many trials, a row of the screen is checked against the oracle.
 const auditEvery = 64
@@ -81,14 +93,13 @@ func (r *Runner) Run(parent context.Context, trials []Trial) error {
 		calls := 0
 		for j := range toCall {
 			<-j.built
-			if ctx.Err() != nil || r.hasDiedTooOften() || !r.Deadline.IsZero() && time.Now().After(r.Deadline) {
+			if ctx.Err() != nil || r.whyStop() != "" || !r.Deadline.IsZero() && time.Now().After(r.Deadline) {
 				stopBuilding()
 				continue
 			}
-			if j.replies = j.call(parent, r.Harness, j.calls); parent.Err() != nil {
+			if r.call(parent, j); parent.Err() != nil {
 				continue
 			}
-			r.countDeaths(j)
 			calls++
 			audit := calls%auditEvery == 0
 			group.Go(func() error { return j.judge(r.Harness, audit) })
@@ -98,25 +109,64 @@ func (r *Runner) Run(parent context.Context, trials []Trial) error {
 	})
 	group.Go(func() error {
 		for j := range toRecord {
-			if <-j.judged; j.verdict.Outcome != "" && r.record(j.result) == report.Fail && r.FailFast {
+			if <-j.judged; j.verdict.Outcome == "" {
+				continue
+			}
+			if r.record(j.result, j.calls); r.FailFast && j.verdict.Failed() && !r.expects(j.Trial, j.verdict.Kind, j.has) {
 				return errStop
 			}
 		}
 		return nil
 	})
 	err := group.Wait()
-	if err != nil && !errors.Is(err, errStop) {
-		return err
-	}
 	switch {
-	case r.hangs >= maxHangs:
-		r.Report.Stopped = fmt.Sprintf("the engine hung %d times", r.hangs)
-	case r.crashes >= maxCrashes:
-		r.Report.Stopped = fmt.Sprintf("the engine crashed %d times", r.crashes)
+	case r.Err != nil:
+		return r.Err
+	case err != nil && !errors.Is(err, errStop):
+		return err
+	case r.whyStop() != "":
+		r.Report.Stopped = r.whyStop()
 	case err != nil:
 		r.Report.Stopped = "at the first failure, as asked"
 	}
 	return nil
+}
+
+func (r *Runner) whyStop() string {
+	switch {
+	case r.Err != nil:
+		return r.Err.Error()
+	case r.hangs > 0:
+		return cmp.Or(r.Lost, "the engine hung")
+	case r.deaths >= maxDeaths:
+		return "the engine crashed, or had to be restarted, too often"
+	}
+	return r.Lost
+}
+
+// call makes a job's calls, and counts the deaths that were not expected.
+func (r *Runner) call(ctx context.Context, j *job) {
+	expects := func(kind string, p *attn.Problem) bool {
+		return r.expects(j.Trial, kind, j.measure(p, judge.Verdict{}))
+	}
+	r.ExpectsHang = r.hasHung && slices.ContainsFunc(j.calls, func(p *attn.Problem) bool { return expects(judge.TimedOut, p) })
+	restarts := r.Restarts
+	j.replies, r.ExpectsHang = j.call(ctx, r.Harness, j.calls), false
+	if len(j.replies) == 0 {
+		return
+	}
+	switch last, err := j.calls[len(j.replies)-1], j.replies[len(j.replies)-1].Err; {
+	case errors.Is(err, attn.ErrTimeout):
+		if r.hasHung = true; !expects(judge.TimedOut, last) {
+			r.hangs++
+		}
+	case errors.Is(err, attn.ErrCrashed):
+		if !expects(judge.Crashed, last) {
+			r.deaths += crashWeight
+		}
+	case r.Restarts > restarts && !expects(judge.Refused, last):
+		r.deaths++
+	}
 }
 
 func send(ctx context.Context, to chan<- *job, j *job) bool {
@@ -130,9 +180,8 @@ func send(ctx context.Context, to chan<- *job, j *job) bool {
 
 func (j *job) build() {
 	defer close(j.built)
-	var err error
-	if j.calls, err = j.Calls(); err != nil {
-		j.calls, j.verdict = nil, judge.Verdict{Outcome: report.Unsupported, Message: err.Error()}
+	if j.calls, j.dropped = j.Calls(); len(j.calls) == 0 {
+		j.verdict = judge.Verdict{Outcome: report.Unsupported, Message: j.dropped.Error()}
 	}
 }
 
@@ -141,9 +190,9 @@ func (j *job) judge(h *harness.Harness, audit bool) error {
 	if len(j.calls) == 0 {
 		return nil
 	}
-	rules := j.rules(h)
+	rules := h.Rules(j.DType)
 	rules.Audit = audit || j.Stored
-	verdict, decisive, err := j.Trial.judge(h, j.calls, j.replies, rules)
+	verdict, decisive, err := j.Trial.judge(h, j.calls, j.dropped, j.replies, rules)
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.ID(), err)
 	}
@@ -154,25 +203,8 @@ func (j *job) judge(h *harness.Harness, audit bool) error {
 
 func (r *result) describe(p *attn.Problem, verdict judge.Verdict) {
 	verdict.Keep = nil
-	r.verdict, r.summary = verdict, Summary(p)
+	r.verdict, r.summary, r.has = verdict, Summary(p), r.measure(p, verdict)
 	if !r.MustReject {
-		r.dims, r.features = p.Dims(), p.Features()
+		r.dims = p.Dims()
 	}
-}
-
-func (r *Runner) countDeaths(j *job) {
-	for _, reply := range j.replies {
-		switch {
-		case errors.Is(reply.Err, attn.ErrTimeout) && !r.isKnown(j.Trial, judge.TimedOut):
-			r.hangs++
-		case errors.Is(reply.Err, attn.ErrCrashed) && !r.isKnown(j.Trial, judge.Crashed):
-			r.crashes++
-		}
-	}
-}
-
-func (r *Runner) hasDiedTooOften() bool { return r.crashes >= maxCrashes || r.hangs >= maxHangs }
-
-func (r *Runner) isKnown(t *Trial, kind string) bool {
-	return r.Known != nil && r.Known(t.ID()+":"+kind)
 }

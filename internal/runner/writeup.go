@@ -2,11 +2,9 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/corpus"
-	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
 	"github.com/attnconform/attnconform/internal/report"
@@ -20,22 +18,15 @@ const largestExpected = 1 << 23
 func (r *Runner) writeUp(g *group) error {
 	source := g.source()
 	if g.got != nil && g.verdict.Element != nil {
-		verdict, err := judge.Answer(g.problem, g.got, source.rules(r.Harness))
+		verdict, err := judge.Answer(g.problem, g.got, r.rules(source))
 		if err != nil {
 			return err
 		}
 		if verdict.Failed() {
 			g.verdict = verdict
 		} else { // the screen misled the shrinker; the trial itself was confirmed
-			unshrunk, err := r.newGroup(source)
-			if err != nil {
-				return err
-			}
-			g.witness, g.shrunk, g.Weights = unshrunk.witness, false, nil
+			g.witness, g.shrunk, g.Weights = newGroup(source).witness, false, nil
 		}
-	}
-	if g.flaky {
-		g.Cause, g.Diagnosis = diagnose.Flaky.Name, diagnose.Flaky.Sentence
 	}
 	g.Property, g.DType, g.Flaky = r.mostTelling(g), source.DType, g.flaky
 	g.Kind, g.Message, g.Element, g.Summary = g.verdict.Kind, g.verdict.Message, g.verdict.Element, Summary(g.problem)
@@ -51,7 +42,7 @@ func (r *Runner) writeUp(g *group) error {
 		return nil
 	}
 	g.Needs = g.needs(r.Spaces[source.DType])
-	if recipe.Work(g.problem.Dims()) <= largestExpected && (!g.problem.Drops() || g.verdict.Keep != nil) {
+	if judge.OracleWork(g.problem) <= largestExpected && (!g.problem.Drops() || g.verdict.Keep != nil) {
 		var err error
 		if g.Case.Expected, err = oracle.Attend(g.problem, oracle.Options{Keep: g.verdict.Keep}); err != nil {
 			return err
@@ -87,16 +78,16 @@ func (g *group) needs(space *recipe.Space) (needs []string) {
 	if !g.shrunk || g.flaky {
 		return nil
 	}
-	c := g.conditions()
+	c, d := g.conditions(), g.problem.Dims()
 	spelled := map[attn.Feature]string{attn.GQA: "grouped heads", attn.CrossLength: "Lq ≠ Lk", attn.ValueSize: "Dv ≠ D"}
-	for _, f := range c.features {
+	for _, f := range features(c) {
 		if spelled[f] == "" {
 			spelled[f] = string(f)
 		}
 		needs = append(needs, spelled[f])
 	}
 	least, _ := space.Fit(recipe.Recipe{Dims: attn.Dims{B: 1, Hq: 1, Hkv: 1, Lq: 4, Lk: 4, D: 4, Dv: 4}, Sized: true, Weights: recipe.Dense})
-	if slices.Contains(c.features, attn.GQA) {
+	if c[string(attn.GQA)] > 0 {
 		least.Hq = 2
 	}
 	size := func(name string, n, least int) {
@@ -104,16 +95,16 @@ func (g *group) needs(space *recipe.Space) (needs []string) {
 			needs = append(needs, fmt.Sprintf("%s = %d", name, n))
 		}
 	}
-	size("B", c.dims.B, least.B)
-	size("H", c.dims.Hq, least.Hq)
+	size("B", d.B, least.B)
+	size("H", d.Hq, least.Hq)
 	if g.needsOneRow {
 		least.Lq = 0
 	}
-	size("Lq", c.dims.Lq, least.Lq)
-	size("Lk", c.dims.Lk, least.Lk)
-	size("D", c.dims.D, least.D)
-	if c.dims.Dv != c.dims.D {
-		size("Dv", c.dims.Dv, least.Dv)
+	size("Lq", d.Lq, least.Lq)
+	size("Lk", d.Lk, least.Lk)
+	size("D", d.D, least.D)
+	if d.Dv != d.D {
+		size("Dv", d.Dv, least.Dv)
 	}
 	return needs
 }

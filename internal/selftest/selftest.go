@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/diagnose"
 	"github.com/attnconform/attnconform/internal/mutants"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/properties"
@@ -24,9 +25,9 @@ type Result struct {
 // since it holds these engines' own failures.
 func Run(ctx context.Context, m mutants.Mutant, dtype attn.DType, o properties.Options) (Result, error) {
 	o.Declare.DTypes = []attn.DType{dtype}
-	if len(o.Select) == 0 {
+	if len(o.Select) == 0 && m.Faulty {
 		for _, info := range properties.List() {
-			if info.Name != "corpus" || !m.Faulty {
+			if info.Name != "corpus" {
 				o.Select = append(o.Select, info.Name)
 			}
 		}
@@ -67,9 +68,6 @@ const (
 	WrongCause Diagnosis = "wrong"
 )
 
-// symptoms say what happens to the weights, and are read from them, not guessed.
-var symptoms = []string{"keys-dropped", "keys-leaked", "keys-repeated", "empty-row-mean", "empty-row-inconsistent", "nan-swallowed"}
-
 // Causes lists the causes that were named.
 func (r Result) Causes() (names []string) {
 	for _, f := range r.Report.Failures {
@@ -84,7 +82,7 @@ func (r Result) Causes() (names []string) {
 func (r Result) Diagnosis() Diagnosis {
 	causes := r.Causes()
 	switch {
-	case slices.ContainsFunc(causes, func(c string) bool { return c != r.Cause && !slices.Contains(symptoms, c) }):
+	case slices.ContainsFunc(causes, func(c string) bool { return c != r.Cause && !diagnose.IsSymptom(c) }):
 		return WrongCause
 	case slices.Contains(causes, r.Cause):
 		return RightCause

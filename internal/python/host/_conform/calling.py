@@ -27,11 +27,8 @@ _INPUT_OF = {
 
 
 class Caller:
-    def __init__(
-        self, function: Any, framework: Framework, device: str, features: list[str]
-    ) -> None:
+    def __init__(self, function: Any, framework: Framework, device: str) -> None:
         self.function, self.framework = function, framework
-        self.promises_strides = "strided" in features
         try:
             if device:
                 framework.use_device(device)
@@ -45,15 +42,7 @@ class Caller:
         inputs = {name: self._array(file, options["strides"]) for name, file in files.items()}
         if options["seed"] is not None:
             self._seed(options["seed"])
-        try:
-            outputs = self._compute(request, inputs)
-        except (BadOutputError, NotImplementedError):
-            raise
-        except Exception as error:
-            # Asking for contiguous inputs is a limit, which a small probe can easily miss.
-            if options["strides"] and not self.promises_strides:
-                raise NotImplementedError(f"on non-contiguous inputs it raised {error!r}") from None
-            raise
+        outputs = self._compute(request, inputs)
         for name, file in request["outputs"].items():
             if name == "dbias" and outputs.get(name) is None:
                 raise NotImplementedError("it returned no dbias")

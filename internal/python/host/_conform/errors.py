@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 
 _PLUMBING = (str(Path(__file__).parent), importlib.__file__, "<frozen")
+_DEFECTS = (NameError, AttributeError, ImportError, SyntaxError, RecursionError)
 _FRAMES_SHOWN = 4
 _PACKAGES = {"jaxlib": "jax", "flash_attn": "flash-attn"}
 
@@ -22,6 +23,23 @@ class BadOutputError(Exception):
 
 class ModifiedInputError(Exception):
     """The engine wrote to the named input."""
+
+
+class BackwardError(Exception):
+    """The backward pass raised its cause, after the forward pass had answered."""
+
+
+class UntraceableError(Exception):
+    """The function raised its cause while autograd traced it, so it has no gradient."""
+
+
+def classify(error: Exception, strided: bool) -> dict[str, str]:
+    """Gives the reply for an error: a defect, if no function would refuse a case that way."""
+    wrapped = isinstance(error, (BackwardError, UntraceableError))
+    text = describe(error.__cause__ if wrapped and error.__cause__ else error)
+    if isinstance(error, BackwardError) and not strided:  # it may ask for contiguous inputs
+        return {"defect": f'the backward pass raised {text}\n(if it has none, declare "gradients": False)'}
+    return {"defect" if isinstance(error, _DEFECTS) else "error": text}
 
 
 def describe(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from . import declaration, frameworks, loading
 from .calling import Caller
-from .errors import BadOutputError, ModifiedInputError, UsageError, describe
+from .errors import BadOutputError, ModifiedInputError, UsageError, classify, describe
 
 
 def main(config: dict[str, Any]) -> None:
@@ -55,7 +55,7 @@ def _prepare(config: dict[str, Any]) -> tuple[Caller, dict[str, Any]]:
     imported = frameworks.imported()
     greeting, arrays, device = declaration.read(target, config)
     framework = frameworks.named(arrays or "numpy")
-    caller = Caller(target.function, framework, device, greeting["features"])
+    caller = Caller(target.function, framework, device)
     declaration.add_abilities(greeting, framework)
     greeting["detail"].update(arrays=arrays, device=device, imported=imported, loader=target.loader)
     return caller, {"protocol": 1, **greeting}
@@ -71,7 +71,7 @@ def _answer(caller: Caller, request: dict[str, Any]) -> dict[str, Any]:
     except ModifiedInputError as error:
         return {"modified": str(error)}
     except Exception as error:
-        return {"error": describe(error)}
+        return classify(error, bool(request["options"]["strides"]))
     except BaseException as error:
         print(describe(error), file=sys.stderr)
         _flush_log()

@@ -44,6 +44,8 @@ def attention_engine(run: Callable[[Any, dict[str, Any]], Any], **declared: Any)
         bias: Any = None,
         softcap: float | None = None,
     ) -> Any:
+        if scale is not None and scale < 0:
+            raise NotImplementedError("opset 23 multiplies Q and K by the scale's square root")
         if key_padding is not None:
             mask = ~key_padding[:, None, None, :]
         attn_mask = bias if mask is None else mask
@@ -57,9 +59,11 @@ def attention_engine(run: Callable[[Any, dict[str, Any]], Any], **declared: Any)
         )
         return run(model, inputs)
 
+    # Opset 23 takes one of is_causal and attn_mask, and specifies the softcap after the mask.
+    apart = ["causal", "mask", "key_padding", "bias", "softcap"]
     attention.conform = {  # type: ignore[attr-defined]
         "align": "top-left",
-        "exclusive": [["mask", "key_padding"], ["mask", "bias"], ["key_padding", "bias"]],
+        "exclusive": [[a, b] for i, a in enumerate(apart) for b in apart[:i]],
         **declared,
     }
     return attention

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from ..errors import BackwardError, UntraceableError
 from . import Framework
 from .numpy import FRAMEWORK as NUMPY
 
@@ -64,8 +65,20 @@ class Jax(Framework):
             outputs = function(*leaves)
             return outputs["out"], outputs
 
-        _, pull_back, outputs = jax.vjp(split, *inputs, has_aux=True)
-        gradients = list(pull_back(d_out))
+        try:
+            _, pull_back, outputs = jax.vjp(split, *inputs, has_aux=True)
+        except AttributeError as error:
+            if isinstance(getattr(error, "obj", None), jax.core.Tracer) or "trace" in str(error):
+                raise UntraceableError from error  # a tracer lacks some methods of an array
+            raise
+        try:
+            gradients = list(pull_back(d_out))
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            if "Reverse-mode differentiation does not work" in str(error):
+                raise UntraceableError from error
+            raise BackwardError from error
         if not any(self.to_raw(g).any() for g in gradients) and _ignores(pull_back, d_out):
             raise NotImplementedError("the output has no gradient")
         return outputs, gradients

@@ -1,12 +1,28 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..errors import BackwardError
 from . import Framework
+
+# How autograd says that an operator has no backward pass.
+_NO_DERIVATIVE = re.compile("derivative for .* is not implemented|no autograd formula")
+
+
+def _backward(out: Any, leaves: list[Any], d_out: Any) -> Any:
+    try:
+        return torch.autograd.grad(out, leaves, d_out, allow_unused=True)
+    except NotImplementedError:
+        raise
+    except Exception as error:
+        if _NO_DERIVATIVE.search(str(error)):
+            raise NotImplementedError(str(error)) from None
+        raise BackwardError from error
 
 
 class Torch(Framework):
@@ -39,7 +55,7 @@ class Torch(Framework):
             outputs = function(*leaves)
         found = [None] * len(leaves)
         if getattr(outputs["out"], "requires_grad", False):
-            found = torch.autograd.grad(outputs["out"], leaves, d_out, allow_unused=True)
+            found = _backward(outputs["out"], leaves, d_out)
         if all(gradient is None for gradient in found):
             raise NotImplementedError("the output has no gradient")
         # One that is missing counts as zero, which fails wherever it matters.
