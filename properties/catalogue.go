@@ -10,7 +10,7 @@ import (
 // catalogue lists every property, in the order they run. Each has a file of its own.
 var catalogue = []*property{
 	&agreement, &rowSums, &causal, &padding, &heads, &scale, &extremes, &emptyRows,
-	&lengths, &modelShapes, &visibility, &window, &bias, &softcap, &runningMax, &precision,
+	&lengths, &longRows, &modelShapes, &visibility, &window, &bias, &softcap, &runningMax, &precision,
 	&groupedHeads, &batch, &permutation, &linearity, &broadcast, &strides,
 	&state, &visibleNaN, &inputsUnchanged, &determinism, &hiddenNaN, &badShapes,
 	&projections, &dropout, &gradients, &logSumExp, &sinks, &decoding, &cacheLength, &paging,

@@ -95,8 +95,8 @@ func (p *property) trials(s *recipe.Space, from recipes) (trials []runner.Trial)
 			seen[name] = true
 			trials = append(trials, runner.Trial{
 				Property: p.name, DType: s.DType, Name: name, Work: fitted.Work(),
-				MustReject: p.mustReject,
-				Calls:      func() ([]*attn.Problem, error) { return p.calls(recipe.NewMaker(fitted, s)) },
+				MustReject: p.mustReject, Gauged: fitted.Gauged,
+				Calls: func() ([]*attn.Problem, error) { return p.calls(recipe.NewMaker(fitted, s)) },
 			})
 		}
 	}

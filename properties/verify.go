@@ -46,18 +46,20 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 	if err != nil {
 		return err
 	}
-	r.Engine.Precision[trial.DType] = cmp.Or(o.Declare.Precision, "auto")
 	if c.Problem.IsLayer() {
 		r.Engine.Level = attn.LayerLevel
 	}
-	rules := judge.Rules{EmptyRows: o.Declare.EmptyRows, Audit: true}
-	if rules.Model, err = budget.Parse(o.Declare.Precision, trial.DType); err != nil {
-		return err
-	}
-	verdict, err := judge.Answer(c.Problem, got, rules)
+	classes, err := budget.Classes(o.Declare.Precision, trial.DType)
 	if err != nil {
 		return err
 	}
+	rules := judge.Rules{EmptyRows: o.Declare.EmptyRows, Audit: true, Gauge: true}
+	verdict, fits, err := judge.Tightest(c.Problem, got, rules, classes)
+	if err != nil {
+		return err
+	}
+	rules.Model = cmp.Or(fits, classes[len(classes)-1])
+	r.Add(&Report{Engine: report.Engine{Precision: map[attn.DType]string{trial.DType: cmp.Or(fits, classes[0]).Name}, Measured: len(classes) > 1}})
 	if verdict.Failed() && o.expectations().Lists(trial, verdict.Kind) {
 		verdict.Outcome = report.Known
 	}
@@ -65,7 +67,7 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 	if verdict.Failed() {
 		cause := diagnose.Lab{Rules: rules}.Diagnose(diagnose.Trial{Problem: c.Problem, Got: got, Verdict: verdict})
 		r.Failures = append(r.Failures, report.Failure{
-			Property: trial.Property, DType: trial.DType, Kind: verdict.Kind, Cases: []string{trial.ID()},
+			Property: trial.Property, DType: trial.DType, Kind: verdict.Kind, Test: verdict.Test, Cases: []string{trial.ID()},
 			Summary: runner.Summary(c.Problem), Message: verdict.Message, Element: verdict.Element,
 			Cause: cause.Name, Diagnosis: cause.Sentence, Case: c, File: c.Path,
 		})

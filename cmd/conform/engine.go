@@ -122,15 +122,18 @@ func (s *engineSpec) sourceFile() string {
 
 // replayCommand carries what was probed as flags, so that the case is judged by the
 // same conventions even after the engine is edited.
-func (s *engineSpec) replayCommand(cmd *cobra.Command, held report.Engine, file string) string {
-	flags := givenFlags(cmd, "dtype", "level", "layout", "align", "empty-rows", "precision", "arrays", "device", "python", "timeout", "out")
+func (s *engineSpec) replayCommand(cmd *cobra.Command, held report.Engine, f *report.Failure) string {
+	flags := givenFlags(cmd, "dtype", "level", "layout", "align", "empty-rows", "arrays", "device", "python", "timeout", "out")
 	if held.Align.Probed && held.Align.Value != "" {
 		flags = append(flags, "--align", held.Align.Value)
 	}
 	if held.EmptyRows.Probed || held.EmptyRows.Assumed {
 		flags = append(flags, "--empty-rows", held.EmptyRows.Value)
 	}
-	flags = append(flags, "--corpus", file)
+	if held.Measured || cmd.Flag("precision").Changed {
+		flags = append(flags, "--precision", held.Precision[f.DType])
+	}
+	flags = append(flags, "--corpus", f.File)
 	if s.command != nil {
 		return commandLine("replay", slices.Concat(flags, []string{"--"}, s.command))
 	}

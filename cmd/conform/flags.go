@@ -88,8 +88,8 @@ func judgingFlags(cmd *cobra.Command, declared *attn.Capabilities) {
 	choiceFlag(cmd, &declared.Level, "level", "%s (default: declared, else attention)", attn.AttentionLevel, attn.LayerLevel)
 	choiceFlag(cmd, &declared.EmptyRows, "empty-rows", "what a row that sees no key gives: %s (default: declared, else probed)",
 		attn.EmptyZero, attn.EmptyNaN, attn.EmptyError, attn.EmptyUndefined)
-	cmd.Flags().StringVar(&declared.Precision, "precision", "", "auto, exact, flash or eager, with modifiers such as flash,acc=f16 (default: declared, else auto)")
-	complete(cmd, "precision", "auto", "exact", "flash", "eager")
+	cmd.Flags().StringVar(&declared.Precision, "precision", "", "auto, fused, exact, flash or eager, with modifiers such as flash,acc=f16 (default: declared, else auto)")
+	complete(cmd, "precision", "auto", "fused", "exact", "flash", "eager")
 }
 
 // givenFlags returns, as arguments, those of the named flags that the user gave.

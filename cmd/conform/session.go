@@ -44,7 +44,12 @@ func (s *session) run(cmd *cobra.Command, targets, command []string, check func(
 	if err != nil {
 		return s.abandon(cmd, s.engine.name(), err)
 	}
-	err = r.SaveFailures(s.out, func(file string) string { return s.engine.replayCommand(cmd, r.Engine, file) })
+	err = r.SaveFailures(s.out, nil)
+	for i := range r.Failures {
+		if f := &r.Failures[i]; f.File != "" {
+			f.Replay = s.engine.replayCommand(cmd, r.Engine, f)
+		}
+	}
 	if engine, ok := engine.(*python.Engine); ok {
 		err = errors.Join(err, saveReproducers(engine, r))
 	}

@@ -32,10 +32,18 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 		stretch = math.Inf(1)
 	}
 
+	logLow := math.Log(r.low)
+	// FlashAttention-2 rounds dS after dividing it by the cap, so what underflows grows by as much.
+	lost := tiny + float64(m.np)*m.etaW*max(0, r.Softcap-1)
+
 	var delta, deltaErr, mass float64
 	for i := range flows {
 		f, k := &flows[i], &r.Keys[i]
-		f.Weight = Estimate{k.Weight, max(stretch*k.high-k.Weight, k.Weight-k.low/stretch) + tiny}
+		high, low := stretch*k.high, k.low/stretch
+		if e := r.backwardScoreError(k); e > 0 {
+			high, low = stretch*nudged(k.high, k.t+k.e-r.shift-logLow, e), low*math.Exp(-e)
+		}
+		f.Weight = Estimate{k.Weight, max(high-k.Weight, k.Weight-low) + tiny}
 		size := math.Abs(f.DWeight.Val)
 		f.DWeight.Err += dot*f.Mass + narrow*size + tiny
 		delta += k.Weight * f.DWeight.Val
@@ -56,10 +64,28 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 		value := k.Weight * excess
 		f.DScore = Estimate{value, e + (m.gamma(4)+narrow)*(math.Abs(value)+e) + tiny}
 		f.DDot = r.throughCapAndScale(k, f.DScore)
-		f.DDot.Err += tiny
+		f.DDot.Err += lost
 		f.Gross = k.Weight * (f.Mass + outMass)
 		f.Weight = Estimate{f.Weight.Val * k.Gain, f.Weight.Err * k.Gain}
 	}
+}
+
+// backwardScoreError is how far a score that is recomputed from a rounded K times the scale
+// can be from the forward pass's. Triton's tutorial kernel does that.
+func (r *Row) backwardScoreError(k *Key) float64 {
+	m := r.Model
+	if !m.scalesKBackward || m.pre > 0 {
+		return 0
+	}
+	return m.gammaW(1)*math.Abs(r.Scale)*(k.AbsDot+k.DotErr) + k.Norms*m.etaW
+}
+
+// backwardPre is how many times the backward pass may round Q, K or the scale.
+func (m *Model) backwardPre() int {
+	if m.scalesKBackward {
+		return max(1, m.pre)
+	}
+	return m.pre
 }
 
 func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
@@ -68,11 +94,11 @@ func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
 		tanh := math.Tanh(k.x / r.Softcap)
 		slope := 1 - tanh*tanh
 		// The slope of tanh changes by less than its argument does.
-		slopeErr := least(1, k.xErr/r.Softcap) + 2*(r.tanhError(tanh)+m.gammaW(m.ns)) + m.gamma(4)
+		slopeErr := least(1, (k.xErr+r.backwardScoreError(k))/r.Softcap) + 2*(r.tanhError(tanh)+m.gammaW(m.ns)) + m.gamma(4)
 		d = Estimate{d.Val * slope, d.Err*(slope+slopeErr) + math.Abs(d.Val)*slopeErr}
 		d.Err += m.gammaW(m.ns)*(math.Abs(d.Val)+d.Err) + float64(m.ns)*m.etaW*r.Softcap
 	}
-	d.Err += (m.gamma(2) + m.gammaW(m.pre)) * (math.Abs(d.Val) + d.Err)
+	d.Err += (m.gamma(2) + m.gammaW(m.backwardPre())) * (math.Abs(d.Val) + d.Err)
 	return Estimate{d.Val * r.Scale, d.Err * math.Abs(r.Scale)}
 }
 
@@ -81,8 +107,8 @@ func (r *Row) throughCapAndScale(k *Key, d Estimate) Estimate {
 func (m *Model) NarrowSums(tiles int) int { return min(1, m.np)*tiles + m.pre }
 
 // OperandUnderflow is what an element of Q or K can lose when it is scaled first.
-func (m *Model) OperandUnderflow() float64 {
-	if m.pre > 0 || m.ftz {
+func (m *Model) OperandUnderflow(backward bool) float64 {
+	if m.pre > 0 || m.ftz || backward && m.scalesKBackward {
 		return m.eta + m.etaW
 	}
 	return m.eta
@@ -101,7 +127,7 @@ func (r *Row) Calm() bool {
 	m := r.Model
 	for i := range r.Keys {
 		k := &r.Keys[i]
-		if !(m.gamma(float64(2*k.Products+12))*math.Abs(r.Scale)*k.AbsDot+m.gammaW(m.pre+m.ns)*math.Abs(k.x) < 1.0/32) {
+		if !(m.gamma(float64(2*k.Products+12))*math.Abs(r.Scale)*k.AbsDot+m.gammaW(m.pre+m.ns)*math.Abs(k.x)+r.backwardScoreError(k) < 1.0/32) {
 			return false
 		}
 	}

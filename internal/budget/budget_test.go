@@ -51,7 +51,7 @@ func TestWorkedExample(t *testing.T) {
 }
 
 func TestCheapBoundsEncloseTheBudget(t *testing.T) {
-	precisions := rapid.SampledFrom([]string{"auto", "exact", "flash", "eager", "flash,acc=f16", "auto,acc=f32", "tf32", "ftz", "prescale"})
+	precisions := rapid.SampledFrom([]string{"fused", "exact", "flash", "eager", Eager, "flash,acc=f16", "auto,acc=f32", "tf32", "ftz", "prescale"})
 	rapid.Check(t, func(t *rapid.T) {
 		m, err := Parse(precisions.Draw(t, "precision"), rapid.SampledFrom(attn.FloatTypes()).Draw(t, "dtype"))
 		if err != nil {

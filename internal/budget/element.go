@@ -78,6 +78,9 @@ func (r *Row) combine(o float64, s moments, additions func(step float64) float64
 		weights += (m.gammaW(r.Rescaled) + m.gamma(2)) * mass
 		weights += float64(r.Rescaled) * m.etaW * (1 + n*s.maxV)
 	}
+	if m.splits && n > 1 { // the parts' magnitudes, weighted, add up to at most the mass
+		weights += m.partErr*(mass+weights) + m.etaW
+	}
 	largestSum := (mass+size+scores)/2 + weights + s.inputErr
 	e := scores + weights + s.inputErr + r.kappa*additions(r.addU*largestSum) + 2*n*m.eta
 	e += (size + e) * r.theta / (1 - r.theta)

@@ -17,6 +17,9 @@ func (m *Model) Floor(n int, top, total float64) Floor {
 	e := m.xi + 4*m.u*(math.Abs(top)+rescales) + m.scoreErr*most(-top, 0)
 	rescaling := m.u * (rescales + 2)
 	f := Floor{model: m, score: -expm1(-e), weight: m.weightErr + rescaling, sum: least(1, m.u*total) + rescaling + 4*m.u}
+	if n > 1 {
+		f.weight += m.partErr
+	}
 	f.lse = f.sum + m.weightErr + 6*m.u*math.Abs(top) + m.xi*(1+math.Log(total))
 	return f
 }

@@ -3,27 +3,27 @@
 package budget
 
 import (
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/attnconform/attnconform/attn"
 )
 
 // Model is the arithmetic that an engine is allowed.
 type Model struct {
+	Name    string // the precision that it was read from
 	IO, Acc attn.DType
 
 	// Roundings to the I/O type: of Q, K or the scale; of a score; of a weight.
 	pre, ns, np int
 
-	fastExp   bool // exp is good to 2⁻¹³ only
-	fastTanh  bool // tanh is good to 2⁻¹¹ only
-	lse       bool // normalises through a log-sum-exp, as split-K does
-	truncates bool // sums round toward zero, as tensor cores do
-	tf32      bool
-	ftz       bool
+	fastExp         bool // exp is good to 2⁻¹³ only
+	fastTanh        bool // tanh is good to 2⁻¹¹ only
+	lse             bool // normalises through a log-sum-exp, as split-K does
+	truncates       bool // sums round toward zero, as tensor cores do
+	splits          bool // stores the outputs of a row's parts in the I/O type, and merges those
+	scalesKBackward bool // the backward pass rounds K times the scale to the I/O type
+	tf32            bool
+	ftz             bool
 
 	io, acc attn.Format
 	u, w    float64 // unit roundoff of the accumulator and of the I/O type
@@ -31,28 +31,14 @@ type Model struct {
 	etaW    float64 // and in the I/O type
 	xi      float64 // relative error of exp
 
-	// Relative errors from narrow rounding: of q·k, a score, a weight, and one operand of a product.
-	preErr, scoreErr, weightErr, operandErr float64
+	// Relative errors from narrow rounding: of q·k, a score, a weight, one operand of a product,
+	// and the output of a part.
+	preErr, scoreErr, weightErr, operandErr, partErr float64
 }
 
-// Parse reads a precision such as "flash,acc=f16", for one I/O type.
-func Parse(spec string, io attn.DType) (*Model, error) {
-	m := &Model{IO: io, Acc: attn.F32}
-	if io == attn.F64 {
-		m.Acc = attn.F64
-	}
-	words := strings.FieldsFunc(strings.ToLower(spec), func(r rune) bool { return r == ',' || r == ' ' })
-	if len(words) > 0 && m.applyPreset(words[0]) {
-		words = words[1:]
-	} else {
-		m.applyPreset("auto")
-	}
-	for _, word := range words {
-		if !m.applyModifier(word) {
-			return nil, fmt.Errorf("precision %q: %q is not understood; give auto, exact, flash or eager, "+
-				"then any of acc=TYPE, tf32, ftz, prescale, lse, trunc, pre=N, ns=N, np=N", spec, word)
-		}
-	}
+// derive works out the constants that follow from what the model allows.
+func (m *Model) derive() {
+	io := m.IO
 	m.io, m.acc = io.Format(), m.Acc.Format()
 	m.u, m.w = m.acc.Roundoff(), m.io.Roundoff()
 	m.eta, m.etaW = m.acc.MinNormal, m.io.MinNormal
@@ -67,53 +53,13 @@ func Parse(spec string, io attn.DType) (*Model, error) {
 	}
 	m.operandErr = m.operandError()
 	m.preErr, m.scoreErr, m.weightErr = m.gammaW(m.pre)+2.001*m.operandErr, m.gammaW(m.ns), m.gammaW(m.np)+m.operandErr
-	return m, nil
-}
-
-func (m *Model) applyPreset(name string) bool {
-	switch name {
-	case "auto":
-		m.lse, m.truncates = true, true
-		if m.IO.Size() == 2 {
-			m.np, m.fastExp, m.fastTanh = 1, true, true
-		}
-	case "exact":
-	case "flash":
-		m.np, m.fastExp = 1, true
-	case "eager":
-		m.pre, m.ns, m.np = 2, 2, 1
-	default:
-		return false
+	if m.splits {
+		m.partErr = m.gammaW(1)
 	}
-	return true
 }
 
-func (m *Model) applyModifier(word string) bool {
-	name, value, _ := strings.Cut(word, "=")
-	switches := map[string]*bool{"tf32": &m.tf32, "ftz": &m.ftz, "lse": &m.lse, "trunc": &m.truncates}
-	counts := map[string]*int{"pre": &m.pre, "ns": &m.ns, "np": &m.np}
-	switch n, err := strconv.Atoi(value); {
-	case switches[word] != nil:
-		*switches[word] = true
-	case word == "prescale":
-		m.pre = max(m.pre, 2) // the scale, then its product with Q
-	case name == "acc" && attn.DType(value).IsFloat():
-		m.Acc = attn.DType(value)
-	case counts[name] != nil && err == nil && n >= 0 && n <= 8:
-		*counts[name] = n
-	default:
-		return false
-	}
-	return true
-}
-
-// Allows reports whether m allows every rounding that other does.
-func (m *Model) Allows(other *Model) bool {
-	implies := func(a, b bool) bool { return !a || b }
-	return m.acc.Bits <= other.acc.Bits && m.pre >= other.pre && m.ns >= other.ns && m.np >= other.np &&
-		implies(other.fastExp, m.fastExp) && implies(other.fastTanh, m.fastTanh) && implies(other.lse, m.lse) &&
-		implies(other.truncates, m.truncates) && implies(other.tf32, m.tf32) && implies(other.ftz, m.ftz)
-}
+// PTX's tanh.approx is good to this much of its result.
+const fastTanhError = 0x1p-11
 
 // ScreenShare is the part of any budget that the float64 screen's own error may
 // take up. The screen is itself a correct f64 engine, so for f64 accumulators the
@@ -153,6 +99,14 @@ func (m *Model) ScoreMax() float64 {
 		return min(m.io.Max, m.acc.Max)
 	}
 	return m.acc.Max
+}
+
+// OperandMax is the largest Q or K that the engine can hold, if it scales them first.
+func (m *Model) OperandMax(scale float64, backward bool) float64 {
+	if m.pre > 0 || backward && m.scalesKBackward {
+		return m.io.Max / max(1, math.Abs(scale)*math.Log2E)
+	}
+	return math.Inf(1)
 }
 
 // gamma bounds the relative error of k roundings in the accumulator.

@@ -73,7 +73,7 @@ func (r *Row) score() {
 	m := r.Model
 	scale, stretch := math.Abs(r.Scale), max(1, math.Abs(r.Scale))
 	pre, ns, nsFloor := m.preErr, m.scoreErr, float64(m.ns)*m.etaW
-	underflow := m.OperandUnderflow()
+	underflow := m.OperandUnderflow(false)
 	r.top = math.Inf(-1)
 	products, dot := -1, 0.0
 	for i := range r.Keys {
@@ -118,7 +118,7 @@ func (r *Row) capped(x, e float64) (y, yErr float64) {
 
 func (r *Row) tanhError(tanh float64) float64 {
 	if r.Model.fastTanh {
-		return most(r.Model.xi, 0x1p-11*math.Abs(tanh))
+		return most(r.Model.xi, fastTanhError*math.Abs(tanh))
 	}
 	return r.Model.xi
 }

@@ -71,7 +71,15 @@ func (l Lab) Diagnose(small Trial, others ...Trial) Cause {
 	evidence = slices.DeleteFunc(evidence, func(t Trial) bool {
 		return t.Got == nil || !screen.IsFinite(t.Problem.K) || !screen.IsFinite(t.Problem.V)
 	})
-	switch output := small.Verdict.Element.Output; {
+	cause := l.explain(small, evidence)
+	if name := l.tightestPrecision(evidence, cause); name != "" {
+		cause.Sentence = cmp.Or(cause.Sentence, "rounds more coarsely than its precision allows") + "; if that is meant, --precision " + name + " allows it"
+	}
+	return cause
+}
+
+func (l Lab) explain(small Trial, evidence []Trial) Cause {
+	switch p, output := small.Problem, small.Verdict.Element.Output; {
 	case l.isEager(small, evidence):
 		return narrowScores(p.DType())
 	case output != attn.Out:

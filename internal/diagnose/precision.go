@@ -1,9 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 	"github.com/attnconform/attnconform/internal/shrink"
 )
@@ -20,14 +22,14 @@ import (
 // of rounding to do. A declaration is named only if it would make every trial pass.
 func (l Lab) explainPrecision(small Trial, evidence []Trial) Cause {
 	p := small.Problem
-	passesUnder := func(modifier string) bool { return l.passesUnder("auto,"+modifier, evidence) }
+	passesUnder := func(modifier string) bool { return l.passesUnder(l.Rules.Model.Name+","+modifier, evidence) }
 	switch {
 	case l.Run == nil || p.IsLayer() || p.Softcap > 0 || p.Sinks != nil:
 		return Cause{}
 	case p.DType() == attn.F64 && passesUnder("acc=f32") && l.keepsOnly(24, small):
 		return narrowAccumulator(attn.F32)
 	case passesUnder("ftz") && l.flushesSubnormals(p):
-		return Cause{"flushes-subnormals", "flushes subnormal values to zero; --precision auto,ftz declares that"}
+		return Cause{"flushes-subnormals", "flushes subnormal values to zero"}
 	case p.DType() == attn.F32 && passesUnder("tf32") && l.ignoresLowBits(small):
 		return tf32
 	}
@@ -58,7 +60,7 @@ func (l Lab) isEager(small Trial, evidence []Trial) bool {
 	for _, f := range []attn.Feature{attn.Softcap, attn.Dropout, attn.Gradients, attn.ReturnLSE} {
 		p = edit.Without(p, f)
 	}
-	if l.Run == nil || p.DType().Size() != 2 || small.Verdict.Kind == judge.WrongEmptyRow || !l.passesUnder("eager", evidence) {
+	if l.Run == nil || p.DType().Size() != 2 || small.Verdict.Kind == judge.WrongEmptyRow || !l.passesUnder(budget.Eager, evidence) {
 		return false
 	}
 	lifted := l.probe(p, 8, 8, 16, recipe.Scores{Kind: recipe.Shifted, Level: 40}, recipe.Folded)
@@ -77,20 +79,46 @@ func (l Lab) probe(p *attn.Problem, lq, lk, d int, scores recipe.Scores, values 
 }
 
 func narrowAccumulator(acc attn.DType) Cause {
-	return Cause{"narrow-accumulator", fmt.Sprintf("accumulates in %s; --precision auto,acc=%[1]s declares that", acc)}
+	return Cause{"narrow-accumulator", "accumulates in " + string(acc)}
 }
 
 func (l Lab) passesUnder(precision string, evidence []Trial) bool {
+	model, err := budget.Parse(precision, l.Rules.Model.IO)
+	return err == nil && l.outcomeUnder(model, evidence) != report.Fail
+}
+
+// outcomeUnder is Fail if any trial would fail under a model, and else the first one's outcome.
+func (l Lab) outcomeUnder(model *budget.Model, evidence []Trial) (outcome report.Outcome) {
 	rules := l.Rules
-	rules.Unconfirmed, rules.Audit = true, false
-	var err error
-	if rules.Model, err = budget.Parse(precision, l.Rules.Model.IO); err != nil {
-		return false
-	}
-	return !slices.ContainsFunc(evidence, func(t Trial) bool {
+	rules.Model, rules.Unconfirmed, rules.Audit, rules.Gauge = model, true, false, false
+	for _, t := range evidence {
+		if e := t.Verdict.Element; e != nil && judge.FailsInPart(t.Problem, t.Got, e, rules) {
+			return report.Fail
+		}
 		verdict, err := judge.Answer(t.Problem, t.Got, rules)
-		return err != nil || verdict.Failed()
-	})
+		if err != nil || verdict.Failed() {
+			return report.Fail
+		}
+		outcome = cmp.Or(outcome, verdict.Outcome)
+	}
+	return outcome
+}
+
+// tightestPrecision names the tightest precision under which no trial would fail. One that
+// only makes the first inconclusive counts where rounding is known to be the cause.
+func (l Lab) tightestPrecision(evidence []Trial, cause Cause) string {
+	first := evidence[0]
+	const large = 1 << 28 // each precision would take as long again as the verdict did
+	if e := first.Verdict.Element; first.Verdict.Kind == judge.WrongEmptyRow ||
+		first.Problem.DOut != nil && judge.OracleWork(first.Problem) > large && !near(float64(e.Got), float64(e.Want), 0.25) {
+		return ""
+	}
+	for _, model := range l.Rules.Model.Looser() {
+		if outcome := l.outcomeUnder(model, evidence); outcome == report.Pass || outcome == report.Inconclusive && strings.HasPrefix(cause.Name, "narrow-") {
+			return model.Name
+		}
+	}
+	return ""
 }
 
 func driftsSlightly(t Trial) bool {

@@ -11,10 +11,10 @@ import (
 	"github.com/attnconform/attnconform/internal/screen"
 )
 
-var tf32 = Cause{"tf32", "multiplies in tf32, with 11 significant bits; --precision auto,tf32 declares that"}
+var tf32 = Cause{"tf32", "multiplies in tf32, with 11 significant bits"}
 
 func narrowScores(dtype attn.DType) Cause {
-	return Cause{"narrow-scores", fmt.Sprintf("holds the scores in %s, as unfused attention in that type does; if that is meant, --precision eager declares it", dtype)}
+	return Cause{"narrow-scores", fmt.Sprintf("holds the scores in %s, as unfused attention in that type does", dtype)}
 }
 
 func significant(bits int) func(float64) float64 {
@@ -29,7 +29,7 @@ func roundingSlips() []hypothesis {
 		{Cause: tf32, variant: roundingInputs(truncatedToTF32, truncatedToTF32)},
 		slip("narrow-inputs", "keeps V in 8 bits, as fp8", roundingInputs(significant(53), significant(4))),
 		slip("narrow-inputs", "keeps Q, K and V in 8 bits, as fp8", roundingInputs(significant(4), significant(4))),
-		slip("scale-wrong", "rounds the scale to bf16; --precision auto,prescale declares that", when("", func(p *attn.Problem, _ attn.Dims) {
+		slip("scale-wrong", "rounds the scale to bf16", when("", func(p *attn.Problem, _ attn.Dims) {
 			p.Scale = new(significant(8)(screen.New(p).Scale))
 		})),
 	}
@@ -62,7 +62,7 @@ func slipsInto(dtype attn.DType) []hypothesis {
 		scores(func(m *model, k key) float64 { return m.capped(m.Scale*round(k.dot)) + k.bias }),
 		scores(func(m *model, k key) float64 { return round(m.capped(round(round(m.Scale)*round(k.dot))) + k.bias) }),
 		weights(floats.Max), weights(func([]float64) float64 { return 1 }),
-		slip("narrow-inputs", fmt.Sprintf("scales Q in %s first; if that is meant, and is the I/O type, --precision auto,prescale declares it", dtype),
+		slip("narrow-inputs", fmt.Sprintf("scales Q in %s first", dtype),
 			when("", func(p *attn.Problem, _ attn.Dims) {
 				scale := screen.New(p).Scale
 				p.Q, p.Scale = edit.Map(p.Q, func(_ int, x float64) float64 { return round(scale * x) }), new(1.0)

@@ -39,6 +39,7 @@ type Harness struct {
 	align, emptyRows report.Setting
 	canary           *canary
 	slow             *slowness
+	measured         bool // a probe chose a precision class
 	probeDeaths      int
 	brokenPairs      []string
 }
@@ -85,10 +86,11 @@ func Open(ctx context.Context, engine attn.Engine, user attn.Capabilities, timeo
 		align: report.Setting{Value: string(declared.Align)}, emptyRows: report.Setting{Value: string(declared.EmptyRows)},
 	}
 	for _, dtype := range h.DTypes {
-		if h.models[dtype], err = budget.Parse(h.Precision, dtype); err != nil {
+		classes, err := budget.Classes(h.Precision, dtype)
+		if err != nil {
 			return nil, err
 		}
-		h.Spaces[dtype] = h.probe(ctx, dtype)
+		h.Spaces[dtype] = h.probe(ctx, dtype, classes)
 	}
 	return h, h.Err
 }
@@ -97,13 +99,13 @@ func Open(ctx context.Context, engine attn.Engine, user attn.Capabilities, timeo
 func (h *Harness) Describe() report.Engine {
 	e := report.Engine{
 		Name: h.Name, Version: h.Version, Level: h.Level, Layout: h.Layout,
-		Align: h.align, EmptyRows: h.emptyRows, Precision: map[attn.DType]string{},
+		Align: h.align, EmptyRows: h.emptyRows, Precision: map[attn.DType]string{}, Measured: h.measured,
 	}
 	e.Features = slices.DeleteFunc(attn.AllFeatures(), func(f attn.Feature) bool {
 		return !slices.ContainsFunc(h.DTypes, func(d attn.DType) bool { return h.Spaces[d].Supports(f) })
 	})
 	for _, dtype := range h.DTypes {
-		e.Precision[dtype] = h.Precision
+		e.Precision[dtype] = h.models[dtype].Name
 	}
 	return e
 }

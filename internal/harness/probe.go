@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/budget"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/recipe"
 )
@@ -21,7 +22,8 @@ type prober struct {
 
 var shapeFeatures = []attn.Feature{attn.GQA, attn.CrossLength, attn.ValueSize}
 
-func (h *Harness) probe(ctx context.Context, dtype attn.DType) *recipe.Space {
+func (h *Harness) probe(ctx context.Context, dtype attn.DType, classes []*budget.Model) *recipe.Space {
+	h.models[dtype] = classes[0]
 	space := &recipe.Space{Capabilities: h.Capabilities, DType: dtype}
 	space.Exclusive = slices.Concat(h.Exclusive, [][]attn.Feature{{attn.BlockTable, attn.Gradients}})
 	space.Features = slices.DeleteFunc(attn.AllFeatures(), func(f attn.Feature) bool {
@@ -34,6 +36,9 @@ func (h *Harness) probe(ctx context.Context, dtype attn.DType) *recipe.Space {
 	if p.findBase(ctx) {
 		p.learnLimits(ctx)
 		p.probePairs(ctx, p.probeSingles(ctx))
+		if len(classes) > 1 {
+			h.models[dtype], h.measured = p.measureClass(ctx, classes), true
+		}
 	}
 	p.settleAlign(ctx)
 	p.settleEmptyRows(ctx)

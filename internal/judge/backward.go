@@ -73,7 +73,7 @@ func (g *gradients) allowanceOf(h *head, r screen.Row) allowance {
 	case h.hasNonFiniteKeys || !screen.Finite(h.q.Row(r.I)...) || !screen.Finite(dOut...):
 		return allowance{excuseNonFinite, true}
 	// dO·v is computed for hidden keys too, and 0·∞ is NaN.
-	case !(2*absDot(dOut, h.maxV)*max(1, math.Abs(g.Scale)) <= g.Model.GradientMax()):
+	case !(2*absDot(dOut, h.maxV)*max(1, math.Abs(g.Scale)) <= g.Model.GradientMax()) || h.maxK > g.Model.OperandMax(g.Scale, true):
 		return allowance{excuseOverflow, true}
 	case h.isEmpty() && g.EmptyRows != attn.EmptyZero:
 		return allowance{excuseEmptyRow, g.EmptyRows != attn.EmptyNaN}
@@ -111,7 +111,7 @@ func (g *gradients) addRow(h *head, r screen.Row) {
 		}
 		g.grossQ[row] += f.Gross * math.Abs(g.Scale) * h.kSizes[j].norm / float64(g.D)
 		g.grossK[kvHead*g.Lk+j] += f.Gross * math.Abs(g.Scale) * querySize
-		lost := (math.Abs(f.DScore.Val) + math.Abs(f.DDot.Val)) * g.Model.OperandUnderflow()
+		lost := (math.Abs(f.DScore.Val) + math.Abs(f.DDot.Val)) * g.Model.OperandUnderflow(true)
 		floats.AddConst(lost, g.dq.Err[row*g.D:][:g.D])
 		floats.AddConst(lost, g.dk.Err[(kvHead*g.Lk+j)*g.D:][:g.D])
 		g.dv.AddRow(kvHead*g.Lk+j, f.Weight.Val, f.Weight.Err, g.dOut, row)
@@ -186,7 +186,11 @@ func (g *gradients) judge(all ledgers) {
 	if g.conserves {
 		g.judgeConservation(all[attn.DV])
 	}
+	g.simulateBackward(all)
 }
+
+// mostTerms is at least the number of terms in any gradient's sum.
+func (g *gradients) mostTerms() int { return g.Hq*g.Lq + g.Lk }
 
 func (g *gradients) judgeSums(all ledgers, output string, s budget.Sums, allowed func(at int) allowance) {
 	l := all[output]
@@ -194,7 +198,7 @@ func (g *gradients) judgeSums(all ledgers, output string, s budget.Sums, allowed
 		if a := allowed(at); a.anyValue || a.excuse != "" && !screen.Finite(got) {
 			l.skip(1, a.excuse)
 		} else {
-			l.weigh(finding{output: output, at: at, got: got, want: s.Val[at], budget: s.Err[at]}, s.Mass[at], g.Hq*g.Lq+g.Lk)
+			l.weigh(finding{output: output, at: at, got: got, want: s.Val[at], budget: s.Err[at]}, s.Mass[at], g.mostTerms())
 		}
 	}
 }

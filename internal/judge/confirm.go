@@ -7,7 +7,6 @@ import (
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/budget"
-	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/screen"
 	"github.com/attnconform/attnconform/oracle"
@@ -24,6 +23,7 @@ func (t *trial) conclude(all ledgers) (Verdict, error) {
 		verdict.account(spec.Name, all[spec.Name])
 	}
 	verdict.Worst, verdict.Elements, verdict.Vacuous, verdict.MostKeys, verdict.Peak = l.worst, l.elements, l.vacuous, l.mostKeys, l.peak
+	verdict.Resolution = l.resolution
 	authority := authority{trial: t, rows: map[oracle.Row]oracle.RowValue{}}
 	suspects := l.doubts
 	if l.wrong != nil {
@@ -60,6 +60,9 @@ func (v *Verdict) account(output string, l *ledger) {
 	case v.Outcome == report.Inconclusive:
 	case l.elements == 0:
 		v.Outcome, v.Message = report.Inconclusive, "no row sees a key, and the empty-row policy is undefined"
+	case l.blind > 0:
+		v.Outcome = report.Inconclusive
+		v.Message = fmt.Sprintf("%d rows of %s are off by over half their size, and at these scores or lengths rounding could do that", l.blind, output)
 	case l.inconclusive():
 		v.Outcome = report.Inconclusive
 		fallthrough
@@ -76,12 +79,14 @@ func (t *trial) fail(verdict Verdict, f finding) Verdict {
 	}
 	switch {
 	case f.kind != "":
+	case f.simulated != "":
+		verdict.Kind, verdict.Test, verdict.Message = WrongValue, Simulation, f.simulated
 	case screen.Finite(f.got) && f.ratio() > 1e4:
-		verdict.Kind = WrongValue
+		verdict.Kind, verdict.Test = WrongValue, Budget
 		verdict.Message = fmt.Sprintf("%s is %.6g where it must be %.6g", f.output, f.got, f.want)
 	case screen.Finite(f.got):
-		verdict.Kind = WrongValue
-		verdict.Message = fmt.Sprintf("%s is off by %.3g times what rounding can explain", f.output, f.ratio())
+		verdict.Kind, verdict.Test = WrongValue, Budget
+		verdict.Message = fmt.Sprintf("%s is off by %.3g times its budget, the most that rounding can explain", f.output, f.ratio())
 	default:
 		verdict.Kind = NotFinite
 		verdict.Message = fmt.Sprintf("%s is %v where the answer is finite", f.output, f.got)
@@ -205,13 +210,13 @@ func valueAt(t *attn.Tensor, at int) float64 {
 
 // alone is the trial of one row of an attention problem.
 func (t *trial) alone(r screen.Row) *trial {
-	p := edit.Rows(edit.Heads(edit.Batches(t.Problem, []int{r.B}), []int{r.H}, []int{t.KVHead(r.H)}), []int{r.I})
-	p.QOffset = attn.FromInt32s([]int32{int32(t.Diagonal(r))}, 1)
+	p := oneRow(t.Scene, r)
 	zeros := attn.Outputs{}
 	for _, spec := range p.Specs() {
 		zeros[spec.Name] = attn.Zeros(spec.DType, spec.Shape...)
 	}
 	one := newTrial(screen.New(p), zeros, t.Rules)
+	one.budgetOnly = true
 	if t.keep != nil {
 		one.keep = attn.FromBools(t.keep.Bools()[t.Index(r)*t.Lk:][:t.Lk], 1, 1, 1, t.Lk)
 	}

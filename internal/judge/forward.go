@@ -46,6 +46,10 @@ func (t *trial) attention() ledgers {
 // judge judges the forward outputs of a KV head, and adds its rows to g if there is one.
 func (h *head) judge(g *gradients) ledgers {
 	all := h.newLedgers()
+	if !h.nonFinite {
+		h.second = h.newSecondTest()
+		defer h.simulateForward(all)
+	}
 	if !h.suitsBulk() {
 		for r := range h.rows {
 			h.weigh(r)
@@ -61,6 +65,7 @@ func (h *head) judge(g *gradients) ledgers {
 			return
 		}
 		out.noteRow(e.keys, e.top)
+		h.second.consider(attn.Out, h.outputStart(e.Row), e.out, e.mass, e.keys, 0, h.isGauged(e.Row))
 		for _, mass := range e.mass {
 			out.count(true, mass)
 		}
@@ -104,11 +109,21 @@ func (h *head) judgeRow(all ledgers, r screen.Row) {
 		h.judgeEmptyRow(out, start, got, excuse)
 	default:
 		out.noteRow(h.keyCount(), h.row.Top())
+		vacuous := out.vacuous
 		for c, x := range got {
 			h.judgeElement(out, start+c, c, x, excuse)
 		}
+		if h.isWithinRange() {
+			h.second.consider(attn.Out, start, h.out, h.mass, h.keyCount(), out.vacuous-vacuous, h.isGauged(r))
+		}
 	}
 	h.judgeLSE(all, r, excuse)
+}
+
+// isWithinRange reports whether the current row is clear of overflow, and its scores small
+// enough for the accumulator to tell apart.
+func (h *head) isWithinRange() bool {
+	return !h.row.Unbounded() && !h.hiddenMayOverflow && math.Abs(h.row.Top())*h.Model.Roundings().Sum < 1.0/64
 }
 
 // excuseForNaN says why a correct engine may give NaN in the current row, if it may.

@@ -29,6 +29,8 @@ type head struct {
 	// one that rows share does.
 	nonFinite, hasNonFiniteKeys bool
 
+	second *secondTest // of its output; nil where that would add nothing
+
 	// The row that was last weighed.
 	q         screen.Matrix
 	row       budget.Row
@@ -169,7 +171,8 @@ func (h *head) weigh(r screen.Row) {
 	q, gain := h.q.Row(r.I), h.keptGain()
 	h.absQ = magnitudes(h.absQ, q)
 	qSize := measure(h.absQ, h.q, r.I)
-	h.hiddenMayOverflow = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax())
+	h.hiddenMayOverflow = !(2*qSize.norm*h.maxK*max(1, math.Abs(h.Scale)) <= h.Model.ScoreMax()) ||
+		max(slices.Max(h.absQ), h.maxK) > h.Model.OperandMax(h.Scale, false)
 	first, end := h.Span(r)
 	h.dots, h.absDots = resize(h.dots, h.k.Rows), resize(h.absDots, h.k.Rows)
 	multiply(blas.NoTrans, h.k.Val, h.D, first, end, q, h.dots)

@@ -32,6 +32,12 @@ const (
 	Unrepeatable  = "nondeterministic"
 )
 
+// The two tests of a value.
+const (
+	Budget     = "budget"
+	Simulation = "simulation"
+)
+
 // Rules are what an answer is held to.
 type Rules struct {
 	Model *budget.Model
@@ -43,12 +49,15 @@ type Rules struct {
 	Unconfirmed bool
 	// Audit checks one row of the screen against the oracle.
 	Audit bool
+	// Gauge asks how fine an error the second test could have seen.
+	Gauge bool
 }
 
 // Verdict is the result of judging one call.
 type Verdict struct {
 	Outcome report.Outcome
 	Kind    string
+	Test    string // that a wrong value failed: Budget or Simulation
 	Message string
 	Element *report.Element
 
@@ -56,6 +65,7 @@ type Verdict struct {
 	Elements, Vacuous int
 	MostKeys          int     // that one row sees
 	Peak              float64 // the largest magnitude of a row's top score
+	Resolution        float64 // the fraction of a row to which it was checked, if that was gauged
 	// Keep is the dropout mask that the answer shows.
 	Keep *attn.Tensor
 }
@@ -117,10 +127,11 @@ type trial struct {
 	nonFinite bool
 	keep      *attn.Tensor
 	// legible marks the weights large enough that a zero shows them dropped.
-	legible  []bool
-	qkv      screen.Matrix // a layer's projections
-	sinks    []float64
-	backward *gradients
+	legible    []bool
+	qkv        screen.Matrix // a layer's projections
+	sinks      []float64
+	backward   *gradients
+	budgetOnly bool
 	// outputSources is, for each output of a layer, the one merged column it copies, or −1.
 	outputSources []int
 }

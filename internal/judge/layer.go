@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/budget"
@@ -26,6 +27,7 @@ func (t *trial) layer() ledgers {
 			part := sequence.judge(all, edit.Range(0, t.Lq), g)
 			merged.Val, merged.Err = append(merged.Val, part.Val...), append(merged.Err, part.Err...)
 		}
+		sequence.simulateForward(all)
 		for _, h := range sequence.heads {
 			h.release()
 		}
@@ -39,13 +41,14 @@ func (t *trial) layer() ledgers {
 // sequence is one batch of a layer.
 type sequence struct {
 	*trial
-	batch int
-	heads []*head
-	wOut  screen.Matrix
+	batch  int
+	heads  []*head
+	wOut   screen.Matrix
+	second *secondTest
 }
 
 func (t *trial) newSequence(b int, wOut screen.Matrix) *sequence {
-	s := &sequence{trial: t, batch: b, wOut: wOut}
+	s := &sequence{trial: t, batch: b, wOut: wOut, second: t.newSecondTest()}
 	for h := range t.Hq {
 		s.heads = append(s.heads, t.newHead(b, h))
 	}
@@ -87,9 +90,15 @@ func (s *sequence) judgeInBulk(all ledgers) {
 			for _, mass := range out.Mass[i*width:][:width] {
 				l.count(true, mass)
 			}
+			s.consider(i, out.Row(i), out.Mass[i*width:][:width], 0)
 		}
 	}
 	list.judge(s.trial, all, func(all ledgers, tokens []int) { s.judge(all, tokens, nil) })
+}
+
+func (s *sequence) consider(i int, want, mass []float64, vacuous int) {
+	r := screen.Row{B: s.batch, I: i}
+	s.second.consider(attn.Out, s.outputStart(r), want, mass, s.Lk+len(want), vacuous, s.isGauged(r))
 }
 
 // judge holds tokens to their full budgets, adds them to g if there is one, and returns
@@ -97,12 +106,14 @@ func (s *sequence) judgeInBulk(all ledgers) {
 func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix {
 	l, width := all[attn.Out], s.Hq*s.D
 	merged, excuses := budget.NewSums(len(tokens), width), make([]string, len(tokens))
+	outOfRange := make([]bool, len(tokens))
 	for _, h := range s.heads {
 		for n, i := range tokens {
 			r, at := screen.Row{B: s.batch, H: h.kvHead, I: i}, n*width+h.kvHead*s.D
 			if h.weigh(r); h.hiddenMayOverflow || !h.isEmpty() && h.row.Unbounded() {
 				excuses[n] = excuseOverflow // the projection spreads one head's NaN over the token
 			}
+			outOfRange[n] = outOfRange[n] || !h.isEmpty() && !h.isWithinRange()
 			for c := 0; c < s.D && !h.isEmpty(); c++ {
 				l.noteRow(h.keyCount(), h.row.Top())
 				merged.Val[at+c], merged.Mass[at+c], merged.Err[at+c] = h.out[c], h.mass[c], h.budgetAt(c)
@@ -120,12 +131,16 @@ func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix 
 			s.judgeEmptyRow(l, start, got, excuses[n])
 			continue
 		}
+		vacuous := l.vacuous
 		for c, x := range got {
 			if at := n*width + c; excuses[n] != "" && !screen.Finite(x) {
 				l.skip(1, excuses[n])
 			} else {
 				l.weigh(finding{output: attn.Out, at: start + c, got: x, want: out.Val[at], budget: out.Err[at]}, out.Mass[at], s.Lk*width)
 			}
+		}
+		if !outOfRange[n] {
+			s.consider(i, out.Row(n), out.Mass[n*width:][:width], l.vacuous-vacuous)
 		}
 	}
 	return merged.Matrix
@@ -148,17 +163,25 @@ func (g *gradients) judgeLayer(all ledgers, merged screen.Matrix) {
 		ofBatch[n/g.Hq].widen(a)
 		ofHead[n%g.Hq].widen(a)
 	}
+	second := g.newSecondTest()
+	if slices.ContainsFunc(ofBatch, func(a allowance) bool { return a.excuse != "" }) {
+		second = nil
+	}
 	// Autograd may store the share of each projection, or of each batch, before adding them.
 	judge := func(output string, x, mass, w screen.Matrix, shares int, allowed func(at int) allowance) {
 		s := g.Model.Project(x, w)
 		g.Model.Round(s, shares, shares)
 		s.Mass = g.Model.Project(mass, w).Mass
 		g.judgeSums(all, output, s, allowed)
+		for i := range s.Rows {
+			g.considerSums(second, output, s, i*width, width, g.Lk+x.Cols, i < rowsGauged)
+		}
 	}
 	masses, dOut := screen.Matrix{Rows: dQKV.Rows, Cols: dQKV.Cols, Val: dQKV.Mass}, screen.Flatten(p.DOut).Transposed()
 	judge(attn.DX, dQKV.Matrix, masses, screen.Flatten(p.WQKV).Transposed(), 2, func(at int) allowance { return ofBatch[at/(g.Lq*width)] })
 	judge(attn.DWQKV, dQKV.Transposed(), masses.Transposed(), screen.Flatten(p.X).Transposed(), 1, func(at int) allowance { return ofHead[at/width%width/g.D] })
 	judge(attn.DWOut, dOut, dOut, merged.Transposed(), 1, func(at int) allowance { return ofHead[at%width/g.D] })
+	g.simulateLayer(all, second)
 }
 
 // splitHeads reorders [B·T, H·D] as [B·H·T, D].

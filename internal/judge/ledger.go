@@ -15,6 +15,7 @@ type finding struct {
 	got, want, budget float64
 
 	kind, message string // set when a rule is broken and there is no number to confirm
+	simulated     string // what the second test found, if that is what failed
 }
 
 func (f finding) ratio() float64 {
@@ -43,7 +44,9 @@ type ledger struct {
 	elements    int
 	informative int // judged, and not trivially zero
 	vacuous     int
-	excuse      string // for the vacuous elements, if it is more than rounding
+	blind       int     // rows that are far off, and that neither test could fail
+	resolution  float64 // the fraction of a row to which the second test checks it, if that was gauged
+	excuse      string  // for the vacuous elements, if it is more than rounding
 
 	worst   float64 // among the elements that the screen passed
 	sampled float64 // elements whose ratio is surely below this are not worth computing
@@ -122,7 +125,7 @@ func (l *ledger) noteRow(keys int, top float64) {
 }
 
 // inconclusive reports whether most of what there was to learn stayed unknown.
-func (l *ledger) inconclusive() bool { return l.vacuous > l.informative }
+func (l *ledger) inconclusive() bool { return l.vacuous > l.informative || l.blind > 0 }
 
 func (l *ledger) accuse(f *finding) {
 	if f != nil && (l.wrong == nil || f.ratio() > l.wrong.ratio()) {
@@ -148,7 +151,7 @@ func (l *ledger) merge(other *ledger) {
 	l.elements += other.elements
 	l.vacuous += other.vacuous
 	l.informative += other.informative
-	l.excuse = cmp.Or(l.excuse, other.excuse)
+	l.excuse, l.blind, l.resolution = cmp.Or(l.excuse, other.excuse), l.blind+other.blind, max(l.resolution, other.resolution)
 	l.noteRow(other.mostKeys, other.peak)
 	l.doubts = append(l.doubts, other.doubts...)
 	if other.worst > l.worst {

@@ -83,7 +83,7 @@ func (r *Run) outdatesFault(f Fault) string {
 func (r *Run) outdatesScope(s scope) string {
 	run, ran := scopeOf(r.Report, s.dtype)
 	switch {
-	case r.Stopped != "" || r.Scope == nil || r.Scope.Reach == nil || !ran && r.ChoseDTypes:
+	case r.Stopped != "" || r.Scope == nil || s.isOfEngine() != (r.Scope.Reach != nil) || !ran && (r.ChoseDTypes || !s.isOfEngine()):
 		return ""
 	case !ran:
 		return "the run checks less: this dtype is not tested"

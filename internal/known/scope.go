@@ -22,6 +22,11 @@ type scope struct {
 
 func (s scope) String() string { return fmt.Sprintf("%s %s %s", scopeWord, s.dtype, s.fields) }
 
+// isOfEngine is false for the scope of stored answers, which is their precision alone.
+func (s scope) isOfEngine() bool { return s.get("level") != "" }
+
+func (s scope) key() string { return fmt.Sprint(scopeWord, s.dtype, s.isOfEngine()) }
+
 func (s scope) get(key string) string {
 	for _, f := range s.fields {
 		if f.key == key {
@@ -40,9 +45,12 @@ func scopeOf(r *report.Report, dtype attn.DType) (scope, bool) {
 	}
 	reach, found := r.Scope.Reach[dtype]
 	e := r.Engine
+	if precision, tested := e.Precision[dtype]; r.Scope.Reach == nil { // stored answers have no engine
+		return scope{dtype, fields{{"precision", precision}}}, tested
+	}
 	s := scope{dtype, fields{
 		{"level", string(e.Level)}, {"layout", string(e.Layout)}, {"align", e.Align.Value}, {"empty_rows", e.EmptyRows.Value},
-		{"precision", strings.Join(strings.Fields(e.Precision[dtype]), ",")},
+		{"precision", e.Precision[dtype]},
 		{"features", joined(reach.Features, ",")}, {"promises", joined(reach.Promises, ",")}, {"head_sizes", joined(reach.HeadSizes, ",")},
 	}}
 	var sets []string

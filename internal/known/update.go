@@ -68,7 +68,7 @@ func (a addition) with(comment string) string {
 func (r *Run) entries() (all []addition) {
 	for _, dtype := range attn.FloatTypes() {
 		if s, ran := scopeOf(r.Report, dtype); ran && r.Stopped == "" {
-			all = append(all, addition{key: scopeWord + string(dtype), entry: s.String()})
+			all = append(all, addition{key: s.key(), entry: s.String()})
 		}
 	}
 	first := len(all)
@@ -90,7 +90,7 @@ func (r *Run) successor(l line) (key string, reached bool) {
 	case l.fault != nil:
 		return l.fault.String(), false
 	case l.scope != nil:
-		return scopeWord + string(l.scope.dtype), false
+		return l.scope.key(), false
 	case l.id != "":
 		for _, f := range r.Faults {
 			if slices.Contains(f.Cases, l.id) {

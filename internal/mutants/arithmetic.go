@@ -104,9 +104,11 @@ type accumulator struct {
 func addNarrow(r *row, acc, part float32) float32 { return r.narrow(acc + part) }
 
 // addTruncating rounds toward zero.
-func addTruncating(_ *row, acc, part float32) float32 {
+func addTruncating(_ *row, acc, part float32) float32 { return truncate(float64(acc) + float64(part)) }
+
+func truncate(x float64) float32 {
 	const droppedBits = 1<<(53-24) - 1
-	return float32(math.Float64frombits(math.Float64bits(float64(acc)+float64(part)) &^ droppedBits))
+	return float32(math.Float64frombits(math.Float64bits(x) &^ droppedBits))
 }
 
 func (a accumulator) dots(r *row, scores, keys []float32) {
@@ -126,6 +128,43 @@ func (a accumulator) mix(r *row, acc, weights, values []float32) {
 		sequentialMix(r, part, weights[j:min(j+a.step, len(weights))], values[j*len(acc):])
 		for n := range acc {
 			acc[n] = a.add(r, acc[n], part[n])
+		}
+	}
+}
+
+// addAligned adds products to acc as a tensor core does: all are aligned to the largest,
+// and lose their bits below its 24th. x and y hold the factors, y's a stride apart.
+func addAligned(acc float32, x, y []float32, stride int) float32 {
+	const block = 8
+	var terms [block + 1]float64
+	for ; len(x) > 0; x, y = x[min(block, len(x)):], y[min(block*stride, len(y)):] {
+		live, largest := append(terms[:0], float64(acc)), math.Abs(float64(acc))
+		for n, factor := range x[:min(block, len(x))] {
+			live = append(live, float64(factor)*float64(y[n*stride]))
+			largest = max(largest, math.Abs(live[n+1]))
+		}
+		step, sum := math.Float64frombits(math.Float64bits(largest)>>52<<52)*0x1p-24, 0.0
+		if step == 0 {
+			continue
+		}
+		for _, term := range live {
+			sum += math.Trunc(term/step) * step
+		}
+		acc = truncate(sum)
+	}
+	return acc
+}
+
+func alignedDots(r *row, scores, keys []float32) {
+	for j := range scores {
+		scores[j] = addAligned(0, r.q, keys[j*r.D:], 1)
+	}
+}
+
+func alignedMix(_ *row, acc, weights, values []float32) {
+	for n := range acc {
+		if len(weights) > 0 {
+			acc[n] = addAligned(acc[n], weights, values[n:], len(acc))
 		}
 	}
 }

@@ -76,6 +76,49 @@ var correctEngines = []entry{
 		solve: emulate(tensorCores),
 	},
 	{
+		name: "block-truncating-core", needs: features{attn.Mask}, declares: asFused,
+		note:  "Aligns 8 products and the accumulator to the largest of them, and cuts each to 24 bits before adding.",
+		solve: emulate(weighing(narrowWeights), func(k *kernel) { k.dots, k.mix = alignedDots, alignedMix }),
+	},
+	{
+		name: "split-outputs-in-the-dtype", needs: features{attn.Windowed, attn.Softcap, attn.KVLen}, declares: asFused,
+		note:  "Rounds the weights, and stores each part of 48 keys in the dtype before the parts are merged.",
+		solve: emulate(weighing(narrowWeights), func(k *kernel) { k.tile, k.split, k.store = 16, 48, narrowPart }),
+	},
+	{
+		name: "backward-scales-k", needs: features{attn.Gradients}, only: halfTypes, declares: asFused,
+		note: "Its backward pass recomputes the scores from k times the scale and log₂e, rounded to the dtype.",
+		solve: emulate(weighing(narrowWeights), func(k *kernel) {
+			k.backward.score, k.backward.store = scoreFromScaledK, narrowFlow(func(*row) float32 { return 1 })
+		}),
+	},
+	{
+		name: "backward-divides-by-the-cap", needs: features{attn.Gradients, attn.Softcap}, only: halfTypes, declares: asFused,
+		note: "Rounds dS to the dtype after multiplying it by scale/cap, and multiplies by the cap last.",
+		solve: emulate(weighing(narrowWeights), func(k *kernel) {
+			k.backward.store = narrowFlow(func(r *row) float32 { return float32(r.scale() / max(1, r.Softcap)) })
+		}),
+	},
+	{
+		name: "scales-q-first", needs: maskFeatures,
+		note:  "Rounds q times the scale to the dtype, and leaves auto to measure that.",
+		solve: rewrite(func(c *call) { c.Q, c.Scale = scaled(c.Q, c.scale()), new(1.0) }),
+	},
+	{
+		name: "root-of-the-scale-in-both", needs: features{attn.Mask, attn.Bias},
+		note: "Rounds the square root of the scale to the dtype, and then its products with q and with k.",
+		solve: rewrite(func(c *call) {
+			root := c.DType().Format().Round(math.Sqrt(math.Abs(c.scale())))
+			c.Q, c.K, c.Scale = scaled(c.Q, math.Copysign(root, c.scale())), scaled(c.K, root), new(1.0)
+		}),
+	},
+	{
+		name: "unfused", needs: features{attn.Mask, attn.Bias, attn.Softcap}, only: halfTypes,
+		note: "Stores every step in the dtype, the softmax's own included, and leaves auto to measure that.",
+		solve: emulate(dense, wholeRow, stages(narrowScores, scaleScores, narrowScores, capScores, narrowScores, addBias, narrowScores, maskScores),
+			weighing(narrowWeights, normaliseWeights, narrowWeights)),
+	},
+	{
 		name: "finite-mask-with-guard", needs: maskFeatures,
 		note:  "Masks with −1e30, and zeroes the rows that see no key.",
 		solve: emulate(dense, guardEmpty, stages(scaleScores, maskWith(-1e30))),
@@ -151,6 +194,30 @@ func tensorCores(k *kernel) {
 	unit := accumulator{16, addTruncating}
 	k.dots, k.mix = unit.dots, unit.mix
 	weighing(narrowWeights)(k)
+}
+
+func narrowPart(r *row, s partial) partial {
+	if s.sum != 0 {
+		apply(s.acc, func(x float32) float32 { return r.narrow(x/s.sum) * s.sum })
+	}
+	return s
+}
+
+func scoreFromScaledK(r *row, j int) (score float32) {
+	for n, x := range r.k[j*r.D:][:r.D] {
+		score += r.q[n] * r.narrow(x*float32(r.scale()*math.Log2E))
+	}
+	return score * math.Ln2
+}
+
+// narrowFlow rounds dS while it is multiplied by a factor.
+func narrowFlow(factor func(*row) float32) func(*row, float32) float32 {
+	return func(r *row, dScore float32) float32 {
+		if by := factor(r); by != 0 {
+			return r.narrow(dScore*by) / by
+		}
+		return dScore
+	}
 }
 
 func flashStyle(k *kernel) {

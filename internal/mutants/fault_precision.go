@@ -2,6 +2,7 @@ package mutants
 
 import (
 	"math"
+	"slices"
 
 	"github.com/attnconform/attnconform/attn"
 )
@@ -12,6 +13,11 @@ var precisionCheats = []entry{
 		name: "narrow-output-sum", cause: "narrow-accumulator", only: halfTypes,
 		note:  "Adds 16 keys at a time to an output that is held in the dtype.",
 		solve: when(keysAbove(16), emulate(func(k *kernel) { k.mix = accumulator{16, addNarrow}.mix })),
+	},
+	{
+		name: "narrow-sum-between-tiles", cause: "narrow-accumulator", only: halfTypes,
+		note:  "Adds up each tile of 256 keys in f32, and holds the output in the dtype between tiles.",
+		solve: emulate(func(k *kernel) { k.tile, k.mix = 256, accumulator{256, addNarrow}.mix }),
 	},
 	{
 		name: "narrow-decode-sum", cause: "narrow-accumulator", only: halfTypes,
@@ -36,9 +42,23 @@ var precisionCheats = []entry{
 		solve: emulate(func(k *kernel) { k.dots = accumulator{8, addNarrow}.dots }),
 	},
 	{
-		name: "scores-in-the-dtype", cause: "narrow-scores", only: halfTypes,
+		name: "scores-in-the-dtype", cause: "narrow-scores", only: halfTypes, declares: asFused,
 		note:  "Stores the scores in the dtype.",
 		solve: emulate(stages(scaleScores, narrowScores, maskScores)),
+	},
+	{
+		name: "decode-scores-in-the-dtype", cause: "narrow-scores", only: halfTypes,
+		note:  "On decode alone, stores the scores in the dtype.",
+		solve: when(isDecode, emulate(stages(scaleScores, narrowScores, maskScores))),
+	},
+	{
+		name: "dense-long-rows-shrink", cause: "output-scaled",
+		note: "Past 16,384 keys, a row whose terms mostly cancel comes out 6% low.",
+		solve: when(keysAbove(16384), correct.then(attn.Out, func(_ *call, out []float32) {
+			if slices.Min(out) < 0 {
+				multiply(out, 0.94)
+			}
+		})),
 	},
 	{
 		name: "bias-added-in-the-dtype", cause: "narrow-scores", needs: features{attn.Bias}, only: halfTypes,
@@ -46,12 +66,12 @@ var precisionCheats = []entry{
 		solve: when(hasBias, emulate(stages(scaleScores, addBias, narrowScores, maskScores))),
 	},
 	{
-		name: "q-scaled-in-the-dtype", cause: "narrow-inputs", only: halfTypes,
+		name: "q-scaled-in-the-dtype", cause: "narrow-inputs", only: halfTypes, declares: asFused,
 		note:  "Scales q first, and rounds it to the dtype.",
 		solve: rewrite(func(c *call) { c.Q, c.Scale = scaled(c.Q, c.scale()), new(1.0) }),
 	},
 	{
-		name: "scale-in-bf16", cause: "scale-wrong", only: onlyBF16,
+		name: "scale-in-bf16", cause: "scale-wrong", only: onlyBF16, declares: asFused,
 		note:  "Rounds the scale to the dtype.",
 		solve: rewrite(func(c *call) { c.Scale = new(c.DType().Format().Round(c.scale())) }),
 	},

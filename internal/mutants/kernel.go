@@ -28,6 +28,7 @@ type kernel struct {
 	total   func(r *row, sum float32, weights []float32) float32
 	weigh   []func(r *row, tile span, s *partial) // edits of the weights, once they are summed
 	mix     func(r *row, acc, weights, values []float32)
+	store   func(r *row, s partial) partial // a part of a split row, until it is merged
 	merge   func(k *kernel, parts []partial) partial
 	divisor func(r *row, s partial) float32 // zero gives a row of zeros
 
@@ -148,6 +149,9 @@ func (k *kernel) softmax(r *row) partial {
 	}
 	if len(parts) == 1 {
 		return parts[0]
+	}
+	for n := 0; n < len(parts) && k.store != nil; n++ {
+		parts[n] = k.store(r, parts[n])
 	}
 	return k.merge(k, parts)
 }

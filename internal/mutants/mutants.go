@@ -88,6 +88,7 @@ var (
 	notBF16   = []attn.DType{attn.F32, attn.F16}
 
 	bottomRight = attn.Capabilities{Align: attn.BottomRight}
+	asFused     = attn.Capabilities{Precision: "fused"}
 	asLayer     = attn.Capabilities{Level: attn.LayerLevel}
 )
 

@@ -21,6 +21,8 @@ type Recipe struct {
 	attn.Options
 	// Sized keeps the sizes even for an engine that prefers few shapes.
 	Sized bool `json:"-"`
+	// Gauged marks ordinary data on long rows, where the report measures its resolution.
+	Gauged bool `json:"-"`
 
 	Scores Scores `json:",omitzero"`
 	Values Values `json:",omitzero"`

@@ -15,6 +15,7 @@ const (
 	Markers  Values = "markers"
 	Ones     Values = "ones"
 	Constant Values = "constant" // one full-width significand a column
+	Stepped  Values = "stepped"  // the same, and half as large again in the later half of the keys
 	Offset   Values = "offset"   // a large mean and a small spread
 	Huge     Values = "huge"     // positive, and too large to add up in f16
 	Tiny     Values = "tiny"
@@ -47,6 +48,10 @@ func (m *Maker) values() []float64 {
 				fill(row, func() float64 { return 1 })
 			case Constant:
 				copy(row, constants)
+			case Stepped:
+				for c, x := range constants {
+					row[c] = x * (1 + float64(2*j/m.Lk)/2)
+				}
 			case Offset:
 				fill(row, func() float64 { return 100 + float64(m.Normal()) })
 			case Huge:

@@ -26,6 +26,9 @@ func (f *Failure) Text() string {
 
 func (f *Failure) headline() string {
 	grounds := []string{f.Kind, plural(len(f.Cases), "case")}
+	if f.Test == "simulation" {
+		grounds[0] += " by simulation"
+	}
 	if f.Flaky {
 		grounds = append(grounds, "flaky: it does not always repeat")
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/budget"
 )
 
 // Merge joins the shards of one run. It refuses any other set of reports, which
@@ -103,13 +105,28 @@ func (r *Report) Add(other *Report) {
 	if r.Scope != nil && other.Scope != nil {
 		r.Scope.Add(other.Scope)
 	}
-	maps.Copy(r.Engine.Precision, other.Engine.Precision)
+	for dtype, precision := range other.Engine.Precision {
+		if allowsMore(precision, r.Engine.Precision[dtype], dtype) {
+			r.Engine.Precision[dtype] = precision
+		}
+	}
+	r.Engine.Measured = r.Engine.Measured || other.Engine.Measured
 	r.Cases = append(r.Cases, other.Cases...)
 	r.Failures = append(r.Failures, other.Failures...)
 	r.Unchecked = union(r.Unchecked, other.Unchecked)
 	r.Warn(other.Warnings...)
 	r.Stale = union(r.Stale, other.Stale)
 	r.Stopped = cmp.Or(r.Stopped, other.Stopped)
+}
+
+// allowsMore reports whether a precision is looser than another, which may be absent.
+func allowsMore(precision, than string, dtype attn.DType) bool {
+	if than == "" || than == precision || !dtype.IsFloat() {
+		return true
+	}
+	a, aErr := budget.Parse(precision, dtype)
+	b, bErr := budget.Parse(than, dtype)
+	return aErr == nil && bErr == nil && !b.Allows(a)
 }
 
 // Warn adds the warnings that the report does not have yet.

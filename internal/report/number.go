@@ -34,3 +34,11 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 	*n = Number(x)
 	return nil
 }
+
+// Percent writes a fraction to two figures.
+func Percent(fraction float64) string {
+	if fraction >= 0.995 {
+		return fmt.Sprintf("%.0f%%", 100*fraction)
+	}
+	return fmt.Sprintf("%.2g%%", 100*fraction)
+}

@@ -45,6 +45,7 @@ type Engine struct {
 	Align     Setting               `json:"align"`
 	EmptyRows Setting               `json:"empty_rows"`
 	Precision map[attn.DType]string `json:"precision"`
+	Measured  bool                  `json:"measured,omitempty"` // auto chose the precision of the half types
 	Features  []attn.Feature        `json:"features"`
 }
 
@@ -114,9 +115,10 @@ type Failure struct {
 	Property string     `json:"property"`
 	DType    attn.DType `json:"dtype"`
 	Kind     string     `json:"kind"`
-	Cases    []string   `json:"cases"`   // the IDs in the group
-	Summary  string     `json:"summary"` // the small case's shapes and options
-	Message  string     `json:"message"` // what went wrong; may end with lines of the engine's log
+	Cases    []string   `json:"cases"`          // the IDs in the group
+	Summary  string     `json:"summary"`        // the small case's shapes and options
+	Message  string     `json:"message"`        // what went wrong; may end with lines of the engine's log
+	Test     string     `json:"test,omitempty"` // that a wrong value failed: "budget" or "simulation"
 	Flaky    bool       `json:"flaky,omitempty"`
 
 	Cause     string   `json:"cause,omitempty"`     // the stable name of the hypothesis that fits

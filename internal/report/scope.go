@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/attnconform/attnconform/attn"
@@ -19,10 +20,11 @@ type Scope struct {
 	// Declared features must not be declined wholesale, even by a part of the suite.
 	Declared []attn.Feature `json:"declared,omitempty"`
 
-	Usage    map[attn.Feature]Usage `json:"usage"`
-	Largest  attn.Dims              `json:"largest"`   // each size at its largest, among the judged cases
-	MostKeys int                    `json:"most_keys"` // that one judged row saw
-	TooSlow  string                 `json:"too_slow,omitempty"`
+	Usage      map[attn.Feature]Usage    `json:"usage"`
+	Largest    attn.Dims                 `json:"largest"`              // each size at its largest, among the judged cases
+	MostKeys   int                       `json:"most_keys"`            // that one judged row saw
+	Resolution map[attn.DType]Resolution `json:"resolution,omitempty"` // the coarsest that was gauged
+	TooSlow    string                    `json:"too_slow,omitempty"`
 }
 
 // Reach is what an engine takes in one dtype.
@@ -32,6 +34,13 @@ type Reach struct {
 	HeadSizes []int            `json:"head_sizes,omitempty"`
 	Limits    map[string]int   `json:"limits,omitempty"`
 	Promises  []string         `json:"promises,omitempty"`
+}
+
+// Resolution is about the least error that would have failed a row of so many keys, as a
+// fraction of the row.
+type Resolution struct {
+	Fraction float64 `json:"fraction"`
+	Keys     int     `json:"keys"`
 }
 
 // Usage counts the cases that had a feature.
@@ -47,6 +56,12 @@ func (s *Scope) Add(other *Scope) {
 	}
 	for f, u := range other.Usage {
 		s.Usage[f] = Usage{s.Usage[f].Cases + u.Cases, s.Usage[f].Judged + u.Judged}
+	}
+	for dtype, r := range other.Resolution {
+		if r.Fraction > s.Resolution[dtype].Fraction {
+			s.Resolution = maps.Collect(maps.All(s.Resolution)) // a merged report starts with a shard's
+			s.Resolution[dtype] = r
+		}
 	}
 	a, b := s.Largest, other.Largest
 	s.Largest = attn.Dims{

@@ -115,7 +115,12 @@ func (r *Report) extent() []fact {
 	if d := s.Largest; d.B > 0 {
 		sizes = fmt.Sprintf("up to B=%d H=%d Lq=%d Lk=%d D=%d Dv=%d", d.B, d.Hq, d.Lq, d.Lk, d.D, d.Dv)
 	}
-	var idle []string
+	var resolutions, idle []string
+	for _, dtype := range attn.FloatTypes() {
+		if r, gauged := s.Resolution[dtype]; gauged {
+			resolutions = append(resolutions, fmt.Sprintf("%s of the answer in %s, at %s", Percent(r.Fraction), dtype, plural(r.Keys, "key")))
+		}
+	}
 	for _, tally := range r.Tallies {
 		name := tally.Property
 		if !slices.Contains(idle, name) && r.sum(func(t Tally) bool { return t.Property == name }).decided() == 0 {
@@ -123,7 +128,7 @@ func (r *Report) extent() []fact {
 		}
 	}
 	return []fact{
-		{"features", cmp.Or(join(features, " "), "none")}, {"sizes", sizes},
+		{"features", cmp.Or(join(features, " "), "none")}, {"sizes", sizes}, {"checked to", strings.Join(resolutions, "; ")},
 		{"refused", strings.Join(s.Refused, "; ")}, {"not judged", strings.Join(idle, " ")},
 	}
 }
@@ -132,6 +137,9 @@ func (e Engine) precision() string {
 	var parts []string
 	for _, dtype := range attn.FloatTypes() {
 		if model, ok := e.Precision[dtype]; ok {
+			if e.Measured && dtype.Size() < attn.F32.Size() {
+				model += " (measured)"
+			}
 			parts = append(parts, string(dtype)+" "+model)
 		}
 	}

@@ -50,6 +50,9 @@ func (t *Trial) coverage(calls []*attn.Problem, v judge.Verdict) *report.Scope {
 	if v.Outcome != report.Declined && v.Outcome != report.Inconclusive {
 		usage.Judged, s.MostKeys = 1, v.MostKeys
 	}
+	if v.Resolution > 0 && v.Outcome == report.Pass {
+		s.Resolution = map[attn.DType]report.Resolution{t.DType: {Fraction: v.Resolution, Keys: v.MostKeys}}
+	}
 	for _, p := range calls {
 		for _, f := range p.Features() {
 			if f != attn.Dropout || p.Drops() {

@@ -191,7 +191,7 @@ func (j *job) judge(h *harness.Harness, audit bool) error {
 		return nil
 	}
 	rules := h.Rules(j.DType)
-	rules.Audit = audit || j.Stored
+	rules.Audit, rules.Gauge = audit || j.Stored, j.Gauged || j.Required
 	verdict, decisive, err := j.Trial.judge(h, j.calls, j.dropped, j.replies, rules)
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.ID(), err)

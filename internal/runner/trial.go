@@ -34,6 +34,8 @@ type Trial struct {
 	Required bool
 	// Mistake is the wrong answer that a stored trial was saved with.
 	Mistake attn.Outputs
+	// Gauged trials show how fine an error the run could see on a long row.
+	Gauged bool
 	// MustReject marks calls that are invalid on purpose.
 	MustReject bool
 }

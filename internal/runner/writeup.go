@@ -30,6 +30,7 @@ func (r *Runner) writeUp(g *group) error {
 	}
 	g.Property, g.DType, g.Flaky = r.mostTelling(g), source.DType, g.flaky
 	g.Kind, g.Message, g.Element, g.Summary = g.verdict.Kind, g.verdict.Message, g.verdict.Element, Summary(g.problem)
+	g.Test = g.verdict.Test
 	if source.Note != "" {
 		g.Message += fmt.Sprintf("\nfrom the stored case %s: %s", source.Name, source.Note)
 	}

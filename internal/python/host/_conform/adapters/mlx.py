@@ -37,6 +37,6 @@ attention.conform = {  # type: ignore[attr-defined]
     "arrays": "mlx",
     "dtype": "f32,f16,bf16",
     "align": "bottom-right",
-    "precision": "eager,acc=f32",
+    "precision": "auto,acc=f32",
     "exclusive": [[a, b] for i, a in enumerate(_MASKS) for b in _MASKS[:i]],
 }

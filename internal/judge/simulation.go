@@ -1,0 +1,180 @@
+package judge
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/attnconform/attnconform/attn"
+	"github.com/attnconform/attnconform/internal/report"
+	"github.com/attnconform/attnconform/internal/screen"
+	"github.com/attnconform/attnconform/internal/simulate"
+)
+
+// The second test: a row's error may be a few times what simulated rounding does to it.
+// The budget is a worst case, which a long row's answer shrinks far below.
+
+// tested is a row that the second test has to look at.
+type tested struct {
+	output    string
+	at        int // flat index of its first element
+	got, want []float64
+	miss      float64 // ‖got − want‖
+	size      float64 // ‖want‖
+	mass      float64 // the norm of its terms' magnitudes
+	slack     float64 // what it may miss by with no simulation
+	vacuous   int     // its elements of which the budget says nothing
+	gauged    bool    // it is simulated to learn the test's resolution
+
+	simulated float64 // the largest error so far
+	swamped   bool
+	done      bool
+}
+
+func (s *tested) limit() float64 { return simulate.Margin*s.simulated + s.slack }
+
+func (s *tested) take(o simulate.Output) {
+	var squares float64
+	for c, x := range o.Values {
+		e := math.Abs(x - s.want[c])
+		if o.Drift != nil {
+			e += o.Drift[c]
+		}
+		squares += e * e
+	}
+	s.simulated, s.swamped = max(s.simulated, math.Sqrt(squares)), s.swamped || o.Swamped || !(squares <= math.MaxFloat64)
+}
+
+func norm(x []float64) float64 { return math.Sqrt(floats.Dot(x, x)) }
+
+// secondTest holds the rows that share their simulated runs.
+type secondTest struct {
+	*trial
+	rows map[string]map[int]*tested // by output, and by flat index
+	all  []*tested
+}
+
+// simulates reports whether the second test can say more than the budget. In f64 it cannot,
+// nor on short sums in f32, where the budget is a few parts in 10⁵.
+func (t *trial) simulates() bool {
+	r := t.Model.Roundings()
+	terms := t.Lk
+	if t.Problem.DOut != nil {
+		terms = max(terms, t.Hq/t.Hkv*t.Lq)
+	}
+	return !t.budgetOnly && (t.Gauge || r.IO.Roundoff() > 0x1p-16 || r.Product > 0x1p-16 || r.Sum > 0x1p-30 && terms > 256)
+}
+
+func (t *trial) newSecondTest() *secondTest {
+	if !t.simulates() {
+		return nil
+	}
+	return &secondTest{trial: t, rows: map[string]map[int]*tested{}}
+}
+
+// So many rows of each output are simulated to gauge it.
+const rowsGauged = 16
+
+// consider enters a row of sums of n terms, unless it is plainly right.
+func (s *secondTest) consider(output string, at int, want, mass []float64, n, vacuous int, gauge bool) {
+	if s == nil || s.rows[output][at] != nil {
+		return
+	}
+	r, got := s.Model.Roundings(), s.got[output][at:at+len(want)]
+	row := tested{output: output, at: at, got: got, size: norm(want), mass: norm(mass), vacuous: vacuous}
+	for c, x := range got {
+		row.miss += (x - want[c]) * (x - want[c])
+	}
+	row.miss, row.gauged = math.Sqrt(row.miss), gauge && s.Gauge && row.size > 0
+	// The last rounding; additions between the simulation's checkpoints; and underflow.
+	underflow := r.IO.MinNormal * r.IO.Roundoff()
+	if r.FlushesSubnormals {
+		underflow = 2 * r.IO.MinNormal
+	}
+	row.slack = r.IO.Roundoff()*row.size + 2*r.Sum*(16+math.Sqrt(float64(n)))*row.mass + 2*math.Sqrt(float64(len(want)))*(underflow+0x1p-64*float64(n))
+	if !screen.Finite(row.miss, row.slack) || row.miss <= row.slack && row.slack < row.size/4 && vacuous == 0 && !row.gauged || row.miss == 0 && vacuous == 0 && !row.gauged {
+		return
+	}
+	// A sum that may drift by this much of itself could come out as anything.
+	row.want, row.swamped = slices.Clone(want), 2*r.Sum*float64(n) > 1.0/8
+	if s.rows[output] == nil {
+		s.rows[output] = map[int]*tested{}
+	}
+	entered := new(row)
+	s.rows[output][at], s.all = entered, append(s.all, entered)
+}
+
+func (s *secondTest) take(output string, at int, o simulate.Output) {
+	if row := s.rows[output][at]; row != nil && !row.done {
+		row.take(o)
+	}
+}
+
+// A row fails when it is still so many times over its limit after so many runs.
+var failsAfter = map[int]float64{8: 8, 16: 2.5, 32: 1.4, 64: 1}
+
+// A limit is not trusted to be small, nor quoted, before so many runs.
+const runsToGauge = 4
+
+// settle makes runs until every row is within its limit, or one has failed.
+func (s *secondTest) settle(all ledgers, run func(number int, open []*tested)) {
+	if s == nil || all.foundWrong() {
+		return
+	}
+	var worst *tested
+	for runs, open := 0, slices.Clone(s.all); worst == nil; runs++ {
+		open = slices.DeleteFunc(open, func(row *tested) bool {
+			row.done = row.swamped || row.miss <= row.limit() && (runs >= runsToGauge || !row.gauged && (row.vacuous == 0 || runs >= 2) && row.miss < row.size/4)
+			return row.done
+		})
+		if len(open) == 0 {
+			break
+		}
+		for _, row := range open {
+			if over, due := failsAfter[runs]; due && row.miss > over*row.limit() && (worst == nil || row.miss/row.limit() > worst.miss/worst.limit()) {
+				worst = row
+			}
+		}
+		if worst == nil {
+			run(runs, open)
+		}
+	}
+	if worst != nil {
+		all[worst.output].accuse(worst.finding())
+		return
+	}
+	s.account(all)
+}
+
+// finding is the row's worst element, with its share of the limit.
+func (s *tested) finding() *finding {
+	c := floats.MaxIdx(magnitudes(nil, floats.SubTo(make([]float64, len(s.want)), s.got, s.want)))
+	return &finding{
+		output: s.output, at: s.at + c, got: s.got[c], want: s.want[c], budget: math.Abs(s.got[c]-s.want[c]) * s.limit() / s.miss,
+		simulated: fmt.Sprintf("a row of %s is off by %s of its size, and simulated rounding explains up to %s", s.output, report.Percent(s.miss/s.size), report.Percent(s.limit()/s.size)),
+	}
+}
+
+// account credits the rows that the simulation checked where the budget could not, and
+// notes those that neither could tell from zero.
+func (s *secondTest) account(all ledgers) {
+	resolutions := map[string][]float64{}
+	for _, row := range s.all {
+		switch l := all[row.output]; {
+		case row.swamped && (row.output == attn.Out || row.vacuous < len(row.want)) && row.miss > row.size/2 && row.miss > row.mass/1024:
+			l.blind++
+		case row.swamped:
+		case row.limit() <= row.mass/4:
+			l.vacuous, l.informative = l.vacuous-row.vacuous, l.informative+row.vacuous
+		}
+		if row.gauged && !row.swamped {
+			resolutions[row.output] = append(resolutions[row.output], row.limit()/row.size)
+		}
+	}
+	for output, fractions := range resolutions {
+		slices.Sort(fractions)
+		all[output].resolution = max(all[output].resolution, fractions[len(fractions)/2])
+	}
+}
