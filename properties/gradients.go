@@ -30,6 +30,7 @@ var gradients = property{
 			withEach(folded(shape(1, 1, 67, 67, 16), shape(1, 2, 1, 70, 16), shape(1, 1, 9, 40, 8), shape(1, 2, 11, 5, 8)), extras...),
 			each(withEach(each(tiled, setValues, recipe.Marked), attn.Causal, attn.Mask), setScores, recipe.Scores{Kind: recipe.Shifted, Level: -120}),
 			withEach(folded(tiled...), attn.Causal), each(sized(shape(1, 1, 4, 4, 1)), setHeadSize, ladder(s, []int{33, 64, 80, 128, 256})...),
+			each(withEach(tiny, attn.Causal, attn.BiasGradient), setScale, 0, -0.5),
 			long, biasForms, sunk, withEach(recipe.EmptyRowRecipes(shape(2, 2, 3, 3, 4)), attn.BiasGradient), each(extremeSizes(s), add, attn.BiasGradient),
 		)
 		return each(core, add, attn.Gradients)

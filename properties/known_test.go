@@ -60,6 +60,7 @@ func TestAKnownFaultHoldsAtAnySeedAndHidesNoOther(t *testing.T) {
 		"fixed":                    {[]slip{wide, ragged}, []slip{ragged}, properties.Fails},
 		"spread":                   {[]slip{wide}, []slip{unscaledAbove(32)}, properties.Fails},
 		"another cause":            {[]slip{wide}, []slip{cappedIf(func(d attn.Dims) bool { return d.D > 64 })}, properties.Fails},
+		"everywhere":               {[]slip{cappedIf(func(d attn.Dims) bool { return d.B > 2 })}, []slip{cappedIf(func(attn.Dims) bool { return true })}, properties.Fails},
 		"another fault":            {[]slip{wide}, []slip{wide, ragged}, properties.Fails},
 		"another among the larger": {[]slip{ragged}, []slip{ragged, cappedIf(func(d attn.Dims) bool { return d.Lk > 3000 })}, properties.Fails},
 	} {

@@ -15,7 +15,7 @@ var visibleNaN = property{
 	level:     attn.AttentionLevel,
 	core: func(s *recipe.Space) recipes {
 		shapes := each(sized(shape(2, 2, 1, 1, 8)), setLength, ladder(s, []int{1, 2, 4, 7, 16, 67}, 2)...)
-		return slices.Concat(withEach(shapes, attn.Causal), each(recipes{shape(1, 2, 5, 5, 8)}, add, options...), recipes{shape(1, 2, 1, 600, 8)})
+		return slices.Concat(withEach(shapes, attn.Causal), each(recipes{shape(1, 2, 5, 5, 8)}, add, append(slices.Clone(options), attn.ReturnLSE)...), recipes{shape(1, 2, 1, 600, 8)})
 	},
 	relate: func(m *recipe.Maker, p *attn.Problem) []*attn.Problem {
 		poison := func(t *attn.Tensor, everywhere bool) *attn.Tensor {

@@ -37,12 +37,13 @@ func (s spoiler) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, err
 
 func kindsOfCase(level attn.Level) map[string]func(*attn.Problem) bool {
 	kinds := map[string]func(*attn.Problem) bool{
-		"empty row":  screen.HasEmptyRow,
-		"one key":    func(p *attn.Problem) bool { return p.Dims().Lk == 1 },
-		"one query":  func(p *attn.Problem) bool { return p.Dims().Lq == 1 },
-		"many rows":  func(p *attn.Problem) bool { return p.Dims().Lq > 256 },
-		"many keys":  func(p *attn.Problem) bool { return p.Dims().Lk > 256 },
-		"wide heads": func(p *attn.Problem) bool { return p.Dims().D >= 128 },
+		"empty row":      screen.HasEmptyRow,
+		"negative scale": func(p *attn.Problem) bool { return p.Scale != nil && *p.Scale < 0 },
+		"one key":        func(p *attn.Problem) bool { return p.Dims().Lk == 1 },
+		"one query":      func(p *attn.Problem) bool { return p.Dims().Lq == 1 },
+		"many rows":      func(p *attn.Problem) bool { return p.Dims().Lq > 256 },
+		"many keys":      func(p *attn.Problem) bool { return p.Dims().Lk > 256 },
+		"wide heads":     func(p *attn.Problem) bool { return p.Dims().D >= 128 },
 	}
 	for _, f := range impl.Engine().Capabilities().Features {
 		if level.Has(f) && f != attn.EitherAlign {
@@ -79,6 +80,9 @@ func TestSpoilingOneOutputInOneKindOfCaseFails(t *testing.T) {
 			for n, output := range outputs {
 				if name == string(attn.BlockTable) && output != attn.Out && output != attn.LSE {
 					continue // there is no gradient through pages
+				}
+				if name == "negative scale" && level == attn.LayerLevel {
+					continue
 				}
 				t.Run(fmt.Sprint(level, "/", output, "/", name), func(t *testing.T) {
 					t.Parallel()

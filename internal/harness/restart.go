@@ -41,6 +41,8 @@ func (h *Harness) recover(ctx context.Context, reply Reply) Reply {
 		fallthrough
 	case reply.Died(), raised && h.Restarts < blindRestarts:
 		h.Reset(ctx)
+	case errors.Is(reply.Err, attn.ErrDeclined) && h.canary != nil && h.isPoisoned(ctx): // a wrapper may turn any error into a decline
+		h.Reset(ctx)
 	}
 	return reply
 }

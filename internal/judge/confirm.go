@@ -20,7 +20,9 @@ func (t *trial) conclude(all ledgers) (Verdict, error) {
 	l, verdict := &ledger{}, Verdict{Outcome: report.Pass}
 	for _, spec := range t.Problem.Specs() {
 		l.merge(all[spec.Name])
-		verdict.account(spec.Name, all[spec.Name])
+		if verdict.account(spec.Name, all[spec.Name]); all[spec.Name].wrong != nil {
+			verdict.WrongOutputs = append(verdict.WrongOutputs, spec.Name)
+		}
 	}
 	verdict.Worst, verdict.Elements, verdict.Vacuous, verdict.MostKeys, verdict.Peak = l.worst, l.elements, l.vacuous, l.mostKeys, l.peak
 	verdict.Resolution = l.resolution

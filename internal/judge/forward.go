@@ -100,7 +100,7 @@ func (h *head) rowOverFloor(e *estimate) (worst float64) {
 // judgeRow holds the row that was last weighed to its full budgets.
 func (h *head) judgeRow(all ledgers, r screen.Row) {
 	out, start := all[attn.Out], h.outputStart(r)
-	got, excuse := h.outputRow(r), h.excuseForNaN()
+	got, excuse := h.outputRow(r), h.excuseForNaN(h.hasNonFiniteKeys)
 	switch {
 	case h.nonFinite && h.seesNonFinite(r):
 		h.judgeSpoiledRow(all, r, got)
@@ -117,7 +117,7 @@ func (h *head) judgeRow(all ledgers, r screen.Row) {
 			h.second.consider(attn.Out, start, h.out, h.mass, h.keyCount(), out.vacuous-vacuous, h.isGauged(r))
 		}
 	}
-	h.judgeLSE(all, r, excuse)
+	h.judgeLSE(all, r)
 }
 
 // isWithinRange reports whether the current row is clear of overflow, and its scores small
@@ -127,9 +127,9 @@ func (h *head) isWithinRange() bool {
 }
 
 // excuseForNaN says why a correct engine may give NaN in the current row, if it may.
-func (h *head) excuseForNaN() string {
+func (h *head) excuseForNaN(readsNonFinite bool) string {
 	switch {
-	case h.hasNonFiniteKeys && !h.HiddenNaNSafe:
+	case readsNonFinite && !h.HiddenNaNSafe:
 		return excuseNonFinite
 	case h.hiddenMayOverflow:
 		return excuseOverflow
@@ -162,13 +162,13 @@ func (h *head) judgeElement(l *ledger, at, c int, got float64, excuse string) {
 	l.weigh(finding{output: attn.Out, at: at, got: got, want: want, budget: h.budgetAt(c)}, mass, n)
 }
 
-func (h *head) judgeLSE(all ledgers, r screen.Row, excuse string) {
+func (h *head) judgeLSE(all ledgers, r screen.Row) {
 	l := all[attn.LSE]
 	if l == nil {
 		return
 	}
 	f := finding{output: attn.LSE, at: h.Index(r), got: h.got[attn.LSE][h.Index(r)]}
-	switch {
+	switch excuse := h.excuseForNaN(h.hasNonFiniteScores); {
 	case excuse != "" && !screen.Finite(f.got):
 		l.skip(1, excuse)
 	case h.isEmpty():

@@ -26,8 +26,8 @@ type head struct {
 	maxV    []float64 // by column, gain included
 
 	// nonFinite is set when any operand holds NaN or an infinity, and hasNonFiniteKeys when
-	// one that rows share does.
-	nonFinite, hasNonFiniteKeys bool
+	// one that rows share does: with hasNonFiniteScores, one other than V.
+	nonFinite, hasNonFiniteKeys, hasNonFiniteScores bool
 
 	second *secondTest // of its output; nil where that would add nothing
 
@@ -126,7 +126,8 @@ func (t *trial) newHead(b, kvHead int) *head {
 		h.row.Rescaled++
 	}
 	h.visible = slices.Grow(h.visible[:0], h.k.Rows+1)
-	h.hasNonFiniteKeys = t.nonFinite && (t.HasPoisonedLogits() || !screen.Finite(h.k.Val...) || !screen.Finite(h.v.Val...))
+	h.hasNonFiniteScores = t.nonFinite && (t.HasPoisonedLogits() || !screen.Finite(h.k.Val...))
+	h.hasNonFiniteKeys = h.hasNonFiniteScores || t.nonFinite && !screen.Finite(h.v.Val...)
 	h.nonFinite = h.hasNonFiniteKeys
 	for member := range t.Hq / t.Hkv {
 		h.queries = append(h.queries, t.operand(queries, b, kvHead*(t.Hq/t.Hkv)+member))

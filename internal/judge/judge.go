@@ -55,11 +55,12 @@ type Rules struct {
 
 // Verdict is the result of judging one call.
 type Verdict struct {
-	Outcome report.Outcome
-	Kind    string
-	Test    string // that a wrong value failed: Budget or Simulation
-	Message string
-	Element *report.Element
+	Outcome      report.Outcome
+	Kind         string
+	Test         string // that a wrong value failed: Budget or Simulation
+	Message      string
+	Element      *report.Element
+	WrongOutputs []string // in which a value is surely wrong
 
 	Worst             float64 // error/budget
 	Elements, Vacuous int

@@ -41,9 +41,16 @@ func (h *head) judgeSpoiledRow(all ledgers, r screen.Row, got []float64) {
 			out.skip(1, excuseNonFinite)
 		}
 	}
-	if scoresFinite {
-		h.judgeLSE(all, r, excuseNonFinite)
-	} else if lse := all[attn.LSE]; lse != nil {
+	switch lse := all[attn.LSE]; {
+	case lse == nil:
+	case scoresFinite:
+		h.judgeLSE(all, r)
+	case inScores:
+		f := finding{output: attn.LSE, at: h.Index(r), got: h.got[attn.LSE][h.Index(r)], want: math.NaN(), kind: LostNaN, message: "a row whose score is NaN has a finite log-sum-exp"}
+		if lse.count(true, 1); screen.Finite(f.got) {
+			lse.breakRule(f)
+		}
+	default:
 		lse.skip(1, excuseNonFinite)
 	}
 }

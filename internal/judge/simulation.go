@@ -64,7 +64,7 @@ func (t *trial) simulates() bool {
 	if t.Problem.DOut != nil {
 		terms = max(terms, t.Hq/t.Hkv*t.Lq)
 	}
-	return !t.budgetOnly && (t.Gauge || r.IO.Roundoff() > 0x1p-16 || r.Product > 0x1p-16 || r.Sum > 0x1p-30 && terms > 256)
+	return !t.budgetOnly && t.Model.Acc != attn.F64 && (t.Gauge || max(r.IO.Roundoff(), r.Product) > 0x1p-16 || terms > 256)
 }
 
 func (t *trial) newSecondTest() *secondTest {

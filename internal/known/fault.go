@@ -19,6 +19,7 @@ type Conditions map[string]int
 const (
 	Score            = "score" // the largest magnitude of a row's top score
 	NonPositiveScale = "non_positive_scale"
+	EmptyRow         = "empty_row"
 	NonFiniteInput   = "non_finite_input"
 )
 
@@ -62,7 +63,7 @@ func parseConditions(text string) (Conditions, error) {
 			least, err = 1, nil
 		}
 		if err != nil || !isSize(measure) && !slices.Contains(attn.AllFeatures(), attn.Feature(measure)) &&
-			!slices.Contains([]string{Score, NonPositiveScale, NonFiniteInput}, measure) {
+			!slices.Contains([]string{Score, EmptyRow, NonPositiveScale, NonFiniteInput}, measure) {
 			return nil, fmt.Errorf("%q is no feature, and no size such as Lk>=129", word)
 		}
 		c[measure] = least
@@ -76,6 +77,8 @@ type Fault struct {
 	Kind  string
 	Cause string // empty where there is no diagnosis
 	Needs Conditions
+	// Outputs are those that are wrong, if out is right.
+	Outputs []string
 
 	// Example is the case that showed it, as property/name, and Seed the seed that draws it.
 	// Every run includes that case, so a fault that is not found has been fixed.
@@ -101,7 +104,7 @@ func (f Fault) MayExplain(dtype attn.DType, kind string, has Conditions) bool {
 func (f Fault) Is(found Fault) bool {
 	named := func(f Fault) bool { return f.Cause != "" && !diagnose.IsSymptom(f.Cause) }
 	switch differ := f.Cause != "" && found.Cause != f.Cause; {
-	case f.DType != found.DType:
+	case f.DType != found.DType, f.Outputs != nil && (found.Outputs == nil || slices.ContainsFunc(found.Outputs, func(o string) bool { return !slices.Contains(f.Outputs, o) })):
 		return false
 	case named(f) && !differ: // one cause shows in several ways, and most clearly at large scores
 		needs := maps.Clone(f.Needs)
@@ -120,7 +123,7 @@ func (f Fault) Is(found Fault) bool {
 func (f Fault) needsAsMuchAs(found Fault) bool {
 	for measure, n := range found.Needs {
 		switch {
-		case measure == Score:
+		case measure == Score, measure == EmptyRow:
 		case measure == "Lq" || measure == "Lk": // a length can stop a tile short
 			if n > 2*max(f.Needs[measure], 8) {
 				return false
@@ -140,7 +143,7 @@ const faultWord = "fault"
 
 // String is the fault's line in a list.
 func (f Fault) String() string {
-	line := fields{{"cause", f.Cause}, {"needs", f.Needs.String()}, {"example", f.Example}}
+	line := fields{{"cause", f.Cause}, {"outputs", joined(f.Outputs, ",")}, {"needs", f.Needs.String()}, {"example", f.Example}}
 	if f.Seed != 0 {
 		line = append(line, field{"seed", strconv.FormatUint(f.Seed, 10)})
 	}
@@ -157,6 +160,8 @@ func parseFault(words []string) (f Fault, err error) {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "cause":
 			f.Cause = value
+		case "outputs":
+			f.Outputs = commaList(value)
 		case "needs":
 			f.Needs, err = parseConditions(value)
 		case "example":
@@ -164,7 +169,7 @@ func parseFault(words []string) (f Fault, err error) {
 		case "seed":
 			f.Seed, err = strconv.ParseUint(value, 10, 64)
 		default:
-			err = fmt.Errorf("%q is none of cause=, needs=, example= and seed=", word)
+			err = fmt.Errorf("%q is none of cause=, outputs=, needs=, example= and seed=", word)
 		}
 		if err != nil {
 			return f, err

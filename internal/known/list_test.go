@@ -186,6 +186,8 @@ func TestWhichFaultsAreTheSame(t *testing.T) {
 		{"f32 value needs=Lk>=65", "f32 crash needs=Lk>=65", false},
 		{"f32 value needs=Lk>=65", "f32 value needs=Lk>=65,gqa", false},
 		{"f32 value cause=keys-dropped needs=Lk>=65", "f32 value cause=keys-dropped needs=Lk>=3001", false},
+		{"f32 value outputs=dq needs=gradients", "f32 value outputs=dk,dq needs=gradients", false},
+		{"f32 value outputs=dk,dq needs=gradients", "f32 value outputs=dq needs=gradients", true},
 		{"f32 nan needs=score>=16", "f32 nan needs=Lq>=701", false},
 		{"f32 empty-row cause=empty-row-mean needs=mask", "f32 empty-row cause=empty-row-mean needs=mask,causal", true},
 		{"f32 empty-row cause=empty-row-mean needs=mask", "f32 empty-row cause=empty-row-inconsistent needs=mask example=b/b", false},

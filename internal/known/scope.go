@@ -48,6 +48,9 @@ func scopeOf(r *report.Report, dtype attn.DType) (scope, bool) {
 	if precision, tested := e.Precision[dtype]; r.Scope.Reach == nil { // stored answers have no engine
 		return scope{dtype, fields{{"precision", precision}}}, tested
 	}
+	reach.Features = slices.DeleteFunc(slices.Clone(reach.Features), func(f attn.Feature) bool {
+		return isComplete(r) && r.Scope.Usage[f].Cases > 0 && r.Scope.Usage[f].Judged == 0
+	})
 	s := scope{dtype, fields{
 		{"level", string(e.Level)}, {"layout", string(e.Layout)}, {"align", e.Align.Value}, {"empty_rows", e.EmptyRows.Value},
 		{"precision", e.Precision[dtype]},
@@ -64,12 +67,22 @@ func scopeOf(r *report.Report, dtype attn.DType) (scope, bool) {
 			s.fields = append(s.fields, field{name, strconv.Itoa(limit)})
 		}
 	}
-	// The fixed core holds the largest cases, and only these runs have all of it.
-	if r.Effort != "" && r.Effort != "quick" && len(r.Selection) == 0 && r.IsWhole() && r.Stopped == "" {
-		largest := r.Scope.Largest
+	// The fixed core holds the largest cases. A quick run has one long row of it.
+	switch largest := r.Scope.Largest; {
+	case !isComplete(r):
+	case r.Effort != "quick":
 		s.fields = append(s.fields, field{"judged", Conditions{"Lq": largest.Lq, "Lk": largest.Lk}.String()})
+	case slices.Contains(reach.Features, attn.CrossLength):
+		s.fields = append(s.fields, field{"judged", Conditions{"Lk": min(largest.Lk, quickLength)}.String()})
 	}
 	return s, found
+}
+
+const quickLength = 4096
+
+// isComplete reports whether a run had cases of every property.
+func isComplete(r *report.Report) bool {
+	return r.Effort != "" && len(r.Selection) == 0 && r.IsWhole() && r.Stopped == ""
 }
 
 func parseScope(words []string) (scope, error) {
@@ -126,7 +139,7 @@ func (s scope) lostIn(run scope) (lost []string) {
 	wasJudged, _ := parseConditions(s.get("judged"))
 	isJudged, _ := parseConditions(run.get("judged"))
 	for _, size := range slices.Sorted(maps.Keys(isJudged)) {
-		note(isJudged[size] < wasJudged[size], "the largest %s judged is %d, and was %d", size, isJudged[size], wasJudged[size])
+		note(isJudged[size] < wasJudged[size] && isJudged[size] != quickLength, "the largest %s judged is %d, and was %d", size, isJudged[size], wasJudged[size])
 	}
 	return lost
 }

@@ -115,14 +115,16 @@ func TestAutogradTellsNoGradientFromAMissingOne(t *testing.T) {
 		t.Run(arrays, func(t *testing.T) {
 			source := stop + "\ndef attention(q, k, v, causal=False): return stop(v) if causal else q + stop(k) + v"
 			engine := mustStart(t, python.Config{Target: inFile(t, source), Arrays: arrays}, arrays)
-			p := withGradients(problem(attn.F32, attn.Options{}))
+			p, detached := withGradients(problem(attn.F32, attn.Options{})), withGradients(problem(attn.F32, attn.Options{Causal: true}))
+			if _, err := engine.Attend(t.Context(), detached); !errors.Is(err, attn.ErrDeclined) {
+				t.Errorf("with no gradient, got %v", err)
+			}
 			got, err := engine.Attend(t.Context(), p)
 			if err != nil || !got[attn.DQ].Equal(p.DOut) || !got[attn.DK].Equal(attn.Zeros(attn.F32, p.K.Shape...)) {
 				t.Errorf("with k detached, got %v, %v", got, err)
 			}
-			p.Causal = true
-			if _, err := engine.Attend(t.Context(), p); !errors.Is(err, attn.ErrDeclined) {
-				t.Errorf("with no gradient, got %v", err)
+			if _, err := engine.Attend(t.Context(), detached); !errors.Is(err, attn.ErrBadOutput) {
+				t.Errorf("with no gradient on one path only, got %v", err)
 			}
 		})
 	}

@@ -50,6 +50,8 @@ type Engine struct {
 	config Config
 	target target
 	detail detail
+
+	differentiable map[attn.DType]bool
 }
 
 // detail is what the Python side found out beyond the capabilities.
@@ -91,7 +93,7 @@ func start(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{config: config, target: target}
+	e := &Engine{config: config, target: target, differentiable: map[attn.DType]bool{}}
 	e.Engine, err = process.Start(ctx, process.Config{
 		Command:  []string{interpreter, process.ProgramDir, string(settings)},
 		Patience: config.Patience,
@@ -132,8 +134,19 @@ func (e *Engine) Attend(ctx context.Context, p *attn.Problem) (attn.Outputs, err
 	if p.Dropout != 0 && !p.Training && !e.detail.takes("training") {
 		return nil, fmt.Errorf("%w: the function takes dropout, and not training", attn.ErrDeclined)
 	}
-	return e.Engine.Attend(ctx, e.complete(p))
+	outputs, err := e.Engine.Attend(ctx, e.complete(p))
+	switch dtype := p.DType(); {
+	case p.DOut == nil:
+	case err == nil:
+		e.differentiable[dtype] = true
+	case errors.Is(err, attn.ErrDeclined) && strings.HasSuffix(err.Error(), noGradient) && e.differentiable[dtype]:
+		return nil, fmt.Errorf("%w: %s here, though it has in other calls; raise NotImplementedError where that is meant", attn.ErrBadOutput, noGradient)
+	}
+	return outputs, err
 }
+
+// noGradient is how the Python side declines gradients of a function that autograd cannot follow.
+const noGradient = "the output has no gradient"
 
 // Notes tell the user what about the function goes untested.
 func (e *Engine) Notes() []string {

@@ -103,7 +103,7 @@ func (r *Report) Unjudged() []string {
 	for _, f := range s.Declared {
 		u := s.Usage[f]
 		note(total.decided() > 0 && missed(slices.Contains(s.RequiredFeatures, f), u.Cases, u.Judged),
-			"the engine declares %s, and no case with it was judged; serve it, or list it under unsupported", f)
+			"the engine declares %s, and no case with it and two keys was judged; serve it, or list it under unsupported", f)
 	}
 	for _, property := range r.Selection {
 		t := r.sum(func(t Tally) bool { return t.Property == property })

@@ -104,6 +104,8 @@ func (r *Report) conventions() []fact {
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
 }
 
+const underHalf = " (under half of their cases were judged)"
+
 // extent says which features, sizes and properties were judged.
 func (r *Report) extent() []fact {
 	s, features, sizes := r.Scope, r.Engine.Features, ""
@@ -116,6 +118,7 @@ func (r *Report) extent() []fact {
 		sizes = fmt.Sprintf("up to B=%d H=%d Lq=%d Lk=%d D=%d Dv=%d", d.B, d.Hq, d.Lq, d.Lk, d.D, d.Dv)
 	}
 	var resolutions, idle []string
+	rare := slices.DeleteFunc(attn.AllFeatures(), func(f attn.Feature) bool { return 2*s.Usage[f].Judged >= s.Usage[f].Cases })
 	for _, dtype := range attn.FloatTypes() {
 		if r, gauged := s.Resolution[dtype]; gauged {
 			resolutions = append(resolutions, fmt.Sprintf("%s of the answer in %s, at %s", Percent(r.Fraction), dtype, plural(r.Keys, "key")))
@@ -129,7 +132,7 @@ func (r *Report) extent() []fact {
 	}
 	return []fact{
 		{"features", cmp.Or(join(features, " "), "none")}, {"sizes", sizes}, {"checked to", strings.Join(resolutions, "; ")},
-		{"refused", strings.Join(s.Refused, "; ")}, {"not judged", strings.Join(idle, " ")},
+		{"thin", strings.TrimPrefix(join(rare, " ")+underHalf, underHalf)}, {"refused", strings.Join(s.Refused, "; ")}, {"not judged", strings.Join(idle, " ")},
 	}
 }
 

@@ -25,6 +25,9 @@ func (t *Trial) measure(p *attn.Problem, verdict judge.Verdict) known.Conditions
 	if !screen.IsFinite(p.Q) || !screen.IsFinite(p.K) || !screen.IsFinite(p.V) {
 		has[known.NonFiniteInput] = 1
 	}
+	if verdict.Failed() && verdict.Kind != judge.WrongEmptyRow && p.DOut != nil && screen.HasEmptyRow(p) {
+		has[known.EmptyRow] = 1
+	}
 	has[known.Score] = int(min(verdict.Peak, 1<<30))
 	return has
 }
@@ -36,8 +39,19 @@ const (
 	largeScore = 64
 )
 
-// conditions are what shrinking could not take away from a witness.
+// conditions are what shrinking could not take away from a witness, small sizes aside.
 func (g *group) conditions() known.Conditions {
+	needs := g.exactConditions()
+	for size := range known.Sizes(attn.Dims{}) {
+		if needs[size] <= trivialSize {
+			delete(needs, size)
+		}
+	}
+	return needs
+}
+
+// exactConditions keep the small sizes too, where every member of the group has them.
+func (g *group) exactConditions() known.Conditions {
 	if g.source().MustReject || !g.shrunk {
 		return maps.Clone(g.source().has)
 	}
@@ -57,7 +71,8 @@ func (g *group) conditions() known.Conditions {
 		for _, res := range g.members {
 			n = min(n, res.has[size])
 		}
-		if needs[size] = n; n <= trivialSize {
+		// It takes two keys or channels to show most things, and which of them is chance.
+		if needs[size] = n; n <= 1 || n == 2 && size != "B" && size != "H" {
 			delete(needs, size)
 		}
 	}

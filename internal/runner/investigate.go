@@ -45,16 +45,6 @@ func sizeCost(p *attn.Problem) int {
 	return recipe.Work(p.Dims()) >> 24
 }
 
-// rules are what the calls made for a failure are held to. Empty rows are judged only for
-// their own fault, so that it cannot get in the way of another's.
-func (r *Runner) rules(res *result) judge.Rules {
-	rules := r.Rules(res.DType)
-	if res.verdict.Kind != judge.WrongEmptyRow {
-		rules.EmptyRows = attn.EmptyUndefined
-	}
-	return rules
-}
-
 // attempt runs a sequence of calls and judges the last, taking the screen's word.
 // Its verdict has no outcome if that call was not made.
 func (r *Runner) attempt(ctx context.Context, res *result, before []*attn.Problem, p *attn.Problem) witness {
@@ -74,10 +64,13 @@ func (r *Runner) attempt(ctx context.Context, res *result, before []*attn.Proble
 	if ctx.Err() != nil || len(replies) < len(calls) {
 		return w
 	}
-	rules := r.rules(res)
+	rules := r.Rules(res.DType)
 	rules.Unconfirmed = true
 	if verdict, err := res.judgeCall(r.Harness, calls, replies, rules); err == nil {
 		w.got, w.verdict = replies[len(before)].Outputs, verdict
+	}
+	if w.verdict.Kind == judge.WrongEmptyRow && res.verdict.Kind != judge.WrongEmptyRow {
+		w.verdict = judge.Verdict{Outcome: report.Pass} // that is another fault, and must not get in this one's way
 	}
 	return w
 }
@@ -146,7 +139,7 @@ func (r *Runner) investigate(ctx context.Context, g *group) {
 		return // each further call could cost a restart
 	}
 	r.settleShapeNeeds(g, run)
-	lab := diagnose.Lab{Space: r.Spaces[source.DType], Rules: r.rules(source), Run: func(p *attn.Problem) diagnose.Trial {
+	lab := diagnose.Lab{Space: r.Spaces[source.DType], Rules: r.Rules(source.DType), Run: func(p *attn.Problem) diagnose.Trial {
 		return run(p).forDiagnosis()
 	}}
 	if cause := lab.Diagnose(g.forDiagnosis(), original.forDiagnosis()); ctx.Err() == nil {

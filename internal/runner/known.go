@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/known"
 	"github.com/attnconform/attnconform/internal/report"
@@ -53,9 +54,19 @@ func (r *Runner) standApart(failed []*result) map[*result]bool {
 // fault describes a group as a known-failures list does.
 func (g *group) fault() known.Fault {
 	source := g.source()
-	f := known.Fault{DType: source.DType, Kind: source.verdict.Kind, Cause: g.Cause, Needs: g.conditions(), Example: source.Property + "/" + source.Name, Seed: source.Seed}
+	f := known.Fault{DType: source.DType, Kind: source.verdict.Kind, Cause: g.Cause, Needs: g.exactConditions(), Example: source.Property + "/" + source.Name, Seed: source.Seed}
+	for _, res := range g.members {
+		f.Outputs = append(f.Outputs, res.verdict.WrongOutputs...)
+	}
+	slices.Sort(f.Outputs)
+	// A wrong output spoils all that follows from it, and dbias is dq's and dk's own source.
+	if f.Outputs = slices.Compact(f.Outputs); slices.Contains(source.verdict.WrongOutputs, attn.Out) {
+		f.Outputs = nil
+	} else if len(f.Outputs) > 1 {
+		f.Outputs = slices.DeleteFunc(f.Outputs, func(output string) bool { return output == attn.DBias || output == attn.Out })
+	}
 	if g.flaky || g.needsHistory {
-		f.Needs = nil // what one call has says nothing of these
+		f.Needs, f.Outputs = nil, nil // what one call has says nothing of these
 	}
 	if source.Required {
 		f.Example = ""

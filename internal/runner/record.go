@@ -47,8 +47,13 @@ func (t *Trial) coverage(calls []*attn.Problem, v judge.Verdict) *report.Scope {
 	if t.MustReject || v.Outcome == report.Unsupported {
 		return s
 	}
-	if v.Outcome != report.Declined && v.Outcome != report.Inconclusive {
-		usage.Judged, s.MostKeys = 1, v.MostKeys
+	judged := v.Outcome != report.Declined && v.Outcome != report.Inconclusive
+	if judged {
+		s.MostKeys = v.MostKeys
+	}
+	// With one key most features change nothing.
+	if judged && (v.MostKeys > 1 || v.Outcome != report.Pass || t.Required) {
+		usage.Judged = 1
 	}
 	if v.Resolution > 0 && v.Outcome == report.Pass {
 		s.Resolution = map[attn.DType]report.Resolution{t.DType: {Fraction: v.Resolution, Keys: v.MostKeys}}
@@ -59,7 +64,7 @@ func (t *Trial) coverage(calls []*attn.Problem, v judge.Verdict) *report.Scope {
 				s.Usage[f] = usage
 			}
 		}
-		if usage.Judged > 0 {
+		if judged {
 			s.Add(&report.Scope{Largest: p.Dims()})
 		}
 	}

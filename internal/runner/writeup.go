@@ -18,7 +18,7 @@ const largestExpected = 1 << 23
 func (r *Runner) writeUp(g *group) error {
 	source := g.source()
 	if g.got != nil && g.verdict.Element != nil {
-		verdict, err := judge.Answer(g.problem, g.got, r.rules(source))
+		verdict, err := judge.Answer(g.problem, g.got, r.Rules(source.DType))
 		if err != nil {
 			return err
 		}
