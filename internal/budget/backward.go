@@ -51,6 +51,9 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 		mass += k.Weight * size
 	}
 	deltaErr = max(deltaErr, outErr+(dot+narrow)*(outMass+outErr))
+	if m.ns > 0 { // autograd stores each term of Δ over the softmax's total
+		deltaErr += float64(n) * r.total * m.etaW
+	}
 
 	for i := range flows {
 		f, k := &flows[i], &r.Keys[i]

@@ -67,7 +67,7 @@ func TestCheapBoundsEncloseTheBudget(t *testing.T) {
 			v := vector(n, 100).Draw(t, "v")
 			o, mass, maxV := r.output(v)
 			low, full, high := r.AtLeast(o, mass), r.Element(o, v, nil), r.AtMost(o, mass, maxV)
-			floor, zeros := m.Floor(n, r.top, r.total), 0.0
+			floor, zeros := r.floor, 0.0
 			for j, x := range v {
 				if x == 0 {
 					zeros += r.Keys[j].Weight

@@ -46,10 +46,7 @@ func (r *Row) Element(o float64, v, vErr []float64) float64 {
 }
 
 // AtLeast is a cheap lower bound on [Row.Element]. mass is Σ weight·|v|.
-func (r *Row) AtLeast(o, mass float64) float64 {
-	m, size := r.Model, math.Abs(o)
-	return r.leastMoved*most(mass-size, 0) + m.weightErr*mass + r.theta*size + halfUlp(m.io, size)
-}
+func (r *Row) AtLeast(o, mass float64) float64 { return r.floor.Element(o, mass, 0) }
 
 // AtMost is a cheap upper bound on [Row.Element], when no |v| exceeds maxV.
 func (r *Row) AtMost(o, mass, maxV float64) float64 {

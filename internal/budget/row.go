@@ -46,6 +46,8 @@ type Row struct {
 	// high adds up to loose, high is at most swell of it, and g at most mostMoved of that.
 	leastMoved, mostMoved, swell, loose float64
 
+	floor Floor
+
 	addU, kappa float64
 	overflows   bool
 }
@@ -56,6 +58,8 @@ func (r *Row) Weigh() {
 	r.boundWeights()
 	r.boundRounding()
 	r.boundNormaliser()
+	r.floor = r.Model.Floor(len(r.Keys), r.top, r.total)
+	r.floor.score, r.floor.sum = most(r.floor.score, r.leastMoved), most(r.floor.sum, least(r.theta, 1))
 }
 
 // Top is the row's largest score.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -116,12 +117,25 @@ func (l Lab) tightestPrecision(evidence []Trial, cause Cause) string {
 		first.Problem.DOut != nil && judge.OracleWork(first.Problem) > large && !near(float64(e.Got), float64(e.Want), 0.25) {
 		return ""
 	}
-	for _, model := range l.Rules.Model.Looser() {
-		if outcome := l.outcomeUnder(model, evidence); outcome == report.Pass || outcome == report.Inconclusive && strings.HasPrefix(cause.Name, "narrow-") {
-			return model.Name
+	var tightest string
+	var failed []*budget.Model
+	isRounding := strings.HasPrefix(cause.Name, "narrow-")
+	for _, model := range slices.Backward(l.Rules.Model.Looser()) {
+		r := model.Roundings()
+		switch {
+		case slices.ContainsFunc(failed, func(looser *budget.Model) bool { return looser.Allows(model) }):
+		// These would excuse almost any error in a long row, so they need a sign of their own.
+		case r.FlushesSubnormals && !l.Rules.Model.Roundings().FlushesSubnormals && first.Verdict.Element.Got != 0 && cause.Name != "flushes-subnormals":
+		case r.Sum*float64(first.Problem.Dims().Lk) > 1 && !isRounding:
+		default:
+			if outcome := l.outcomeUnder(model, evidence); outcome == report.Fail {
+				failed = append(failed, model)
+			} else if outcome == report.Pass || isRounding {
+				tightest = model.Name
+			}
 		}
 	}
-	return ""
+	return tightest
 }
 
 func driftsSlightly(t Trial) bool {

@@ -137,7 +137,11 @@ func (g *gradients) flowThrough(h *head, row int) {
 	var outErr float64
 	for c, d := range dOut {
 		if dErr := g.dOut.ErrAt(row, c); d != 0 || dErr != 0 {
-			outErr += (math.Abs(d)+dErr)*h.budgetAt(c) + dErr*math.Abs(h.out[c])
+			e := h.row.AtMost(h.out[c], h.mass[c], h.maxV[c])
+			if len(h.row.Keys) <= longRow || h.v.Err != nil || e > h.mass[c]/16 {
+				e = h.budgetAt(c)
+			}
+			outErr += (math.Abs(d)+dErr)*e + dErr*math.Abs(h.out[c])
 		}
 	}
 	h.row.Backward(g.flows, g.Dv, outErr, absDot(dOut, h.out))
@@ -178,6 +182,10 @@ func (g *gradients) round() {
 func (g *gradients) judge(all ledgers) {
 	g.round()
 	g.judgeSums(all, attn.DQ, g.dq, func(at int) allowance { return g.ofRow[at/g.D] })
+	if g.queriesOnly {
+		g.simulateBackward(all)
+		return
+	}
 	g.judgeSums(all, attn.DK, g.dk, func(at int) allowance { return g.ofKVHead[at/(g.Lk*g.D)] })
 	g.judgeSums(all, attn.DV, g.dv, func(at int) allowance { return g.ofKVHead[at/(g.Lk*g.Dv)] })
 	if g.Problem.BiasGradient {

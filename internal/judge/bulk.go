@@ -45,7 +45,7 @@ func (t *trial) suitsBulk() bool {
 
 // estimateRows visits every row that reads the KV head. An estimate lasts for the call.
 func (h *head) estimateRows(visit func(*estimate)) {
-	nonzero, longestKey := h.pack()
+	h.pack()
 	group := len(h.queries)
 	block := make([]estimate, rowsAtOnce)
 	for first := 0; first < group*h.Lq; first += rowsAtOnce {
@@ -54,14 +54,14 @@ func (h *head) estimateRows(visit func(*estimate)) {
 		h.queryRows.Reset(len(block), h.D)
 		for n := range block {
 			r := screen.Row{B: h.batch, H: h.kvHead*group + (first+n)%group, I: (first + n) / group}
-			block[n] = estimate{Row: r, nonzero: nonzero}
+			block[n] = estimate{Row: r, nonzero: h.nonzero}
 			floats.ScaleTo(h.queryRows.Row(n)[:h.D], h.Scale, h.queries[r.H%group].Row(r.I))
 			if from, to := h.Span(r); from < to {
 				span = simd.Range{First: min(span.First, from/simd.TileCols*simd.TileCols), End: max(span.End, to)}
 			}
 		}
 		if span.First < span.End && !h.nonFinite {
-			h.estimateBlock(block, span, longestKey)
+			h.estimateBlock(block, span)
 		}
 		for n := range block {
 			visit(&block[n])
@@ -69,8 +69,12 @@ func (h *head) estimateRows(visit func(*estimate)) {
 	}
 }
 
-func (h *head) pack() (nonzero []int, longestKey float64) {
-	nonzero = make([]int, h.Dv)
+// pack prepares K and V for matrix products, once.
+func (h *head) pack() {
+	if h.nonzero != nil {
+		return
+	}
+	h.nonzero = make([]int, h.Dv)
 	h.packedK.Reset(h.D, h.k.Rows)
 	h.packedV.Reset(h.k.Rows, 2*simd.Pad(h.Dv))
 	for j := range h.k.Rows {
@@ -78,23 +82,22 @@ func (h *head) pack() (nonzero []int, longestKey float64) {
 		h.packedK.SetColumn(j, key)
 		h.packedV.SetRow(j, 0, h.v.Row(j))
 		h.packedV.SetRow(j, simd.Pad(h.Dv), sizes)
-		longestKey = max(longestKey, floats.Dot(key, key))
+		h.longestKey = max(h.longestKey, norm(key))
 		for c, size := range sizes {
 			if size != 0 {
-				nonzero[c]++
+				h.nonzero[c]++
 			}
 		}
 	}
-	return nonzero, math.Sqrt(longestKey)
 }
 
-func (h *head) estimateBlock(block []estimate, span simd.Range, longestKey float64) {
+func (h *head) estimateBlock(block []estimate, span simd.Range) {
 	width := simd.Pad(h.Dv)
 	h.scores.Reset(len(block), span.End-span.First)
 	simd.AddProduct(h.scores, h.queryRows, &h.packedK, simd.Range{End: h.D}, span)
 	for n := range block {
 		e, q := &block[n], h.queryRows.Row(n)
-		reach := math.Sqrt(floats.Dot(q, q)) * longestKey
+		reach := norm(q) * h.longestKey
 		e.usable = h.Model.KeepsScores(h.D, reach) && h.exponentiate(e, h.scores.Row(n), span.First) &&
 			h.Model.KeepsScores(h.D, reach+math.Abs(e.top))
 	}

@@ -43,15 +43,14 @@ func FailsInPart(p *attn.Problem, got attn.Outputs, e *report.Element, rules Rul
 		return false
 	}
 	b, h := e.Index[0], e.Index[1]
-	if e.Output == attn.Out || e.Output == attn.LSE {
-		p = edit.Without(oneRow(s, screen.Row{B: b, H: h, I: e.Index[2]}), attn.Gradients)
+	if e.Output != attn.DK && e.Output != attn.DV {
+		p, rules.queriesOnly = edit.Without(oneRow(s, screen.Row{B: b, H: h, I: e.Index[2]}), attn.BiasGradient), true
 		for _, spec := range p.Specs() {
-			part[spec.Name] = got[spec.Name].Take(2, e.Index[2:3]).Take(0, []int{b}).Take(1, []int{h})
+			if part[spec.Name] = attn.Zeros(spec.DType, spec.Shape...); spec.Name != attn.DK && spec.Name != attn.DV {
+				part[spec.Name] = got[spec.Name].Take(2, e.Index[2:3]).Take(0, []int{b}).Take(1, []int{h})
+			}
 		}
 	} else if group := s.Hq / s.Hkv; s.B*s.Hkv > 1 {
-		if e.Output == attn.DQ {
-			h /= group
-		}
 		p = edit.Without(edit.Groups(edit.Batches(p, []int{b}), []int{h}, edit.Range(0, group)), attn.BiasGradient)
 		for _, spec := range p.Specs() {
 			part[spec.Name] = got[spec.Name].Take(0, []int{b}).Take(1, edit.Range(h*spec.Shape[1], (h+1)*spec.Shape[1]))

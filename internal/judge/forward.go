@@ -140,6 +140,9 @@ func (h *head) excuseForNaN(readsNonFinite bool) string {
 // Ratios up to this are only sampled for the report's worst; larger ones are all computed.
 const sampledRatio = 0.25
 
+// Past so many keys a full budget is dear, and the simulation says more than it does.
+const longRow = 256
+
 // judgeElement computes the full budget only where the cheap bounds leave a question.
 func (h *head) judgeElement(l *ledger, at, c int, got float64, excuse string) {
 	n, want, mass := len(h.row.Keys), h.out[c], h.mass[c]
@@ -151,9 +154,17 @@ func (h *head) judgeElement(l *ledger, at, c int, got float64, excuse string) {
 		l.count(true, 0)
 		return
 	}
-	ceiling := math.Abs(got-want) / h.row.AtLeast(want, mass)
-	if (ceiling <= l.settled() || ceiling <= l.sampled) && !h.Model.Vacuous(h.row.AtMost(want, mass, h.maxV[c]), mass, n) {
+	ceiling := math.Inf(1)
+	if floor := h.row.AtLeast(want, mass); floor <= math.MaxFloat64 {
+		ceiling = math.Abs(got-want) / floor
+	}
+	conclusive := func() bool { return !h.Model.Vacuous(h.row.AtMost(want, mass, h.maxV[c]), mass, n) }
+	switch {
+	case (ceiling <= l.settled() || ceiling <= l.sampled) && conclusive():
 		l.count(true, mass)
+		return
+	case n > longRow && l.sample != nil && ceiling <= 1-h.Model.ScreenShare():
+		l.count(conclusive(), mass)
 		return
 	}
 	if ceiling > l.sampled {

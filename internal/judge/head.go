@@ -19,11 +19,13 @@ type head struct {
 	*scratch
 	batch, kvHead int
 
-	queries []screen.Matrix // one for each head of the group
-	k, v    screen.Matrix
-	finiteV []float64 // v with zeros for NaN and infinities, which a hidden key's zero weight would spread
-	maxK    float64
-	maxV    []float64 // by column, gain included
+	queries    []screen.Matrix // one for each head of the group
+	k, v       screen.Matrix
+	finiteV    []float64 // v with zeros for NaN and infinities, which a hidden key's zero weight would spread
+	maxK       float64
+	longestKey float64
+	nonzero    []int     // the keys with a value in each column
+	maxV       []float64 // by column, gain included
 
 	// nonFinite is set when any operand holds NaN or an infinity, and hasNonFiniteKeys when
 	// one that rows share does: with hasNonFiniteScores, one other than V.

@@ -51,6 +51,8 @@ type Rules struct {
 	Audit bool
 	// Gauge asks how fine an error the second test could have seen.
 	Gauge bool
+
+	queriesOnly bool // dk and dv are not those of this problem, and are not judged
 }
 
 // Verdict is the result of judging one call.

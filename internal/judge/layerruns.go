@@ -3,6 +3,7 @@ package judge
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -71,9 +72,9 @@ func (l *layerRun) project(second *secondTest, output string, firstRow int, x, w
 
 // simulateForward settles the second test of a sequence's output.
 func (s *sequence) simulateForward(all ledgers) {
-	var simulators []*simulate.Head
+	var simulators []func() *simulate.Head
 	for _, h := range s.heads {
-		simulators = append(simulators, h.simulator())
+		simulators = append(simulators, sync.OnceValue(h.simulator))
 	}
 	width := s.Hq * s.D
 	s.second.settle(all, func(number int, open []*tested) {
@@ -84,7 +85,7 @@ func (s *sequence) simulateForward(all ledgers) {
 				rows[n] = screen.Row{B: s.batch, H: h, I: row.at / width % s.Lq}
 			}
 			run.batch, run.head = s.batch, h
-			simulator.Forward(number, rows, func(r screen.Row, o simulate.Output) { run.Row(attn.Out, r, o) })
+			simulator().Forward(number, rows, func(r screen.Row, o simulate.Output) { run.Row(attn.Out, r, o) })
 		}
 		first := s.batch * s.Lq
 		merged := mat.DenseCopyOf(run.merged.Slice(first, first+s.Lq, 0, width))

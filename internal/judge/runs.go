@@ -2,6 +2,8 @@ package judge
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/budget"
@@ -9,9 +11,13 @@ import (
 	"github.com/attnconform/attnconform/internal/simulate"
 )
 
-// simulator prepares runs of a KV head.
+// simulator prepares runs of a KV head, which must not be released while they go on.
 func (h *head) simulator() *simulate.Head {
-	s := &simulate.Head{Scene: h.Scene, Roundings: h.Model.Roundings(), Batch: h.batch, KVHead: h.kvHead, Q: h.queries, K: h.k, V: h.v, Sinks: h.sinks}
+	h.pack()
+	s := &simulate.Head{
+		Scene: h.Scene, Roundings: h.Model.Roundings(), Batch: h.batch, KVHead: h.kvHead,
+		Q: h.queries, K: h.k, V: h.v, PackedK: &h.packedK, PackedV: &h.packedV, Sinks: h.sinks,
+	}
 	if h.keep != nil {
 		s.Keep = h.keep.Bools()
 	}
@@ -26,14 +32,19 @@ func (t *trial) isGauged(r screen.Row) bool { return r.B == 0 && r.H == 0 && r.I
 
 // simulateForward settles the second test of a KV head's output.
 func (h *head) simulateForward(all ledgers) {
-	simulator := h.simulator()
+	simulator := sync.OnceValue(h.simulator)
 	h.second.settle(all, func(number int, open []*tested) {
-		rows := make([]screen.Row, len(open))
-		for n, row := range open {
-			rows[n] = h.RowAt(row.at / h.Dv)
-		}
-		simulator.Forward(number, rows, func(r screen.Row, o simulate.Output) { h.second.take(attn.Out, h.outputStart(r), o) })
+		simulator().Forward(number, h.rowsOf(open), func(r screen.Row, o simulate.Output) { h.second.take(attn.Out, h.outputStart(r), o) })
 	})
+}
+
+// rowsOf gives the queries that some rows of out or dq belong to.
+func (t *trial) rowsOf(open []*tested) []screen.Row {
+	rows := make([]screen.Row, len(open))
+	for n, row := range open {
+		rows[n] = t.RowAt(row.at / len(row.want))
+	}
+	return rows
 }
 
 // gradientRun hands the rows of a run to the second test. The bias's gradient may sum over
@@ -84,8 +95,12 @@ func (g *gradients) simulateBackward(all ledgers) {
 		if g.Problem.BiasGradient {
 			g.considerBias(second)
 		}
-		second.settle(all, func(number int, _ []*tested) {
+		second.settle(all, func(number int, open []*tested) {
 			run := &gradientRun{secondTest: second}
+			if together == 1 && !slices.ContainsFunc(open, func(row *tested) bool { return row.output != attn.DQ }) {
+				g.simulatorOf(simulators, 0, first).BackwardRows(number, g.rowsOf(open), run)
+				return
+			}
 			if g.Problem.BiasGradient {
 				run.dBias, run.squares, run.swamped = make([]float64, len(g.dBias.Val)), make([]float64, len(g.dBias.Val)), make([]bool, len(g.ofBias))
 			}
@@ -101,9 +116,7 @@ func (g *gradients) simulateBackward(all ledgers) {
 // simulatorOf makes simulators[n], for a KV head counted over the batches, when it is first needed.
 func (g *gradients) simulatorOf(simulators []*simulate.Head, n, kvHead int) *simulate.Head {
 	if simulators[n] == nil {
-		h := g.newHead(kvHead/g.Hkv, kvHead%g.Hkv)
-		defer h.release()
-		simulators[n] = h.simulator()
+		simulators[n] = g.newHead(kvHead/g.Hkv, kvHead%g.Hkv).simulator()
 	}
 	return simulators[n]
 }
@@ -131,7 +144,7 @@ func (g *gradients) considerHead(second *secondTest, kvHead int) {
 			g.considerSums(second, attn.DQ, g.dq, row*g.D, g.D, g.Lk, row < rows && row >= rows-rowsGauged)
 		}
 	}
-	for j := 0; j < g.Length(kvHead/g.Hkv) && g.ofKVHead[kvHead].excuse == ""; j++ {
+	for j := 0; j < g.Length(kvHead/g.Hkv) && g.ofKVHead[kvHead].excuse == "" && !g.queriesOnly; j++ {
 		key := kvHead*g.Lk + j
 		g.considerSums(second, attn.DK, g.dk, key*g.D, g.D, rows, key < rowsGauged)
 		g.considerSums(second, attn.DV, g.dv, key*g.Dv, g.Dv, rows, key < rowsGauged)

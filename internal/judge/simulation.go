@@ -29,6 +29,7 @@ type tested struct {
 	gauged    bool    // it is simulated to learn the test's resolution
 
 	simulated float64 // the largest error so far
+	least     float64 // and the least
 	swamped   bool
 	done      bool
 }
@@ -44,6 +45,7 @@ func (s *tested) take(o simulate.Output) {
 		}
 		squares += e * e
 	}
+	s.least = min(s.least, math.Sqrt(squares))
 	s.simulated, s.swamped = max(s.simulated, math.Sqrt(squares)), s.swamped || o.Swamped || !(squares <= math.MaxFloat64)
 }
 
@@ -83,7 +85,7 @@ func (s *secondTest) consider(output string, at int, want, mass []float64, n, va
 		return
 	}
 	r, got := s.Model.Roundings(), s.got[output][at:at+len(want)]
-	row := tested{output: output, at: at, got: got, size: norm(want), mass: norm(mass), vacuous: vacuous}
+	row := tested{output: output, at: at, got: got, size: norm(want), mass: norm(mass), vacuous: vacuous, least: math.Inf(1)}
 	for c, x := range got {
 		row.miss += (x - want[c]) * (x - want[c])
 	}
@@ -112,8 +114,14 @@ func (s *secondTest) take(output string, at int, o simulate.Output) {
 	}
 }
 
-// A row fails when it is still so many times over its limit after so many runs.
-var failsAfter = map[int]float64{8: 8, 16: 2.5, 32: 1.4, 64: 1}
+// failsAfter reports whether more runs could not be expected to lift the row's limit to its error.
+func (s *tested) failsAfter(runs int) bool {
+	over, due := map[int]float64{8: 8, 16: 2.5, 32: 1.4, 64: 1}[runs]
+	if s.simulated < 1.5*s.least { // an error of many independent parts is much the same in every run
+		over = min(over, 1.2)
+	}
+	return due && s.miss > over*s.limit()
+}
 
 // A limit is not trusted to be small, nor quoted, before so many runs.
 const runsToGauge = 4
@@ -133,7 +141,7 @@ func (s *secondTest) settle(all ledgers, run func(number int, open []*tested)) {
 			break
 		}
 		for _, row := range open {
-			if over, due := failsAfter[runs]; due && row.miss > over*row.limit() && (worst == nil || row.miss/row.limit() > worst.miss/worst.limit()) {
+			if row.failsAfter(runs) && (worst == nil || row.miss/row.limit() > worst.miss/worst.limit()) {
 				worst = row
 			}
 		}
@@ -162,6 +170,8 @@ func (s *tested) finding() *finding {
 func (s *secondTest) account(all ledgers) {
 	resolutions := map[string][]float64{}
 	for _, row := range s.all {
+		// Flushing may lose all of a long row's weights.
+		row.swamped = row.swamped || s.Model.Roundings().FlushesSubnormals && row.limit() > row.size
 		switch l := all[row.output]; {
 		case row.swamped && (row.output == attn.Out || row.vacuous < len(row.want)) && row.miss > row.size/2 && row.miss > row.mass/1024:
 			l.blind++

@@ -30,6 +30,9 @@ func (p *Packed) Reset(rows, cols int) {
 	clear(p.data)
 }
 
+// Values returns its memory, for work on every element alike.
+func (p *Packed) Values() []float64 { return p.data }
+
 func (p *Packed) index(row, col int) int { return (col/TileCols*p.rows+row)*TileCols + col%TileCols }
 
 // SetRow writes values into a row, from a column that starts a tile.

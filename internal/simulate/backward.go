@@ -52,6 +52,17 @@ func queryTile(rows int) int {
 	return 32
 }
 
+// BackwardRows makes one run that gives the out and dq of some rows.
+func (h *Head) BackwardRows(number int, rows []screen.Row, to Sink) {
+	r := h.start(number)
+	r.prepareBackward()
+	for block := range slices.Chunk(rows, rowsAtOnce) {
+		if r.take(block) {
+			r.differentiate(to)
+		}
+	}
+}
+
 // Backward makes one run, forward and backward, over every row.
 func (h *Head) Backward(number int, to Sink) {
 	r := h.start(number)
@@ -86,10 +97,10 @@ func (h *Head) Backward(number int, to Sink) {
 
 func (r *run) prepareBackward() {
 	r.dOut = r.held(r.DOut, inDOut)
-	k := r.entering(r.k, inBackward, r.Operands > 0 || r.ScalesKBackward)
-	packColumns(&r.scaledK, k)
-	packRows(&r.rowsOfK, k)
-	packColumns(&r.valueT, r.entering(r.v, inV, false))
+	for _, k := range []*simd.Packed{packColumns(&r.scaledK, r.k), packRows(&r.rowsOfK, r.k)} {
+		r.enter(k.Values(), r.dice.at(inBackward), r.Operands > 0 || r.ScalesKBackward)
+	}
+	r.enter(packColumns(&r.valueT, r.v).Values(), r.dice.at(inV), false)
 	r.valueNorms = norms(r.V)
 	r.dk.reset(r.D, r.K.Rows)
 	r.dv.reset(r.Dv, r.K.Rows)
@@ -164,7 +175,7 @@ func (r *run) delta(row *row, out []float64) float64 {
 
 // flow turns row n of r.scores into its weights, and of r.dScores from dO·v into the gradient of q·k.
 func (r *run) flow(n int, to Sink) {
-	row, weights, flows, delta := &r.rows[n], r.scores.Row(n), r.dScores.Row(n), r.deltas[n]
+	row, weights, flows := &r.rows[n], r.scores.Row(n), r.dScores.Row(n)
 	if row.keys == 0 || row.swamped {
 		clear(weights)
 		clear(flows)
@@ -182,21 +193,7 @@ func (r *run) flow(n int, to Sink) {
 		r.grid(d.at(2)).roundAll(flows)
 	}
 	r.drop(row, flows)
-	// Autograd sends what the terms leave over, for not summing to zero, to each running maximum.
-	var squares float64
-	for j, x := range flows {
-		squares += weights[j] * x * weights[j] * x
-	}
-	terms, heaviest := math.Abs(delta)+math.Sqrt(squares), simd.Max(weights)
-	nearTop := heaviest * math.Exp(-2*float64(r.Scores)*r.IO.Roundoff()*math.Abs(row.top))
-	for j, x := range flows {
-		flows[j] = weights[j] * (x - delta)
-		if weights[j] >= nearTop && r.Scores > 0 {
-			flows[j] += r.IO.Roundoff() * terms * d.at(3).at(j).signed()
-		} else if weights[j] > 0 {
-			flows[j] += r.Sum * terms * (2 + float64(row.keys)*weights[j]) * min(1, float64(row.keys)*weights[j]) * d.at(3).of(float64(j+1))
-		}
-	}
+	r.throughSoftmax(row, weights, flows, r.deltas[n], d.at(3))
 	to.Scores(row.Row, r.span.First, Output{Values: flows})
 	r.throughCap(row, flows, d.at(4))
 
@@ -209,6 +206,32 @@ func (r *run) flow(n int, to Sink) {
 	floats.Scale(r.scale, flows)
 	r.drop(row, weights)
 	r.roundWeights(weights, d.at(7))
+}
+
+// throughSoftmax turns dP into dS. Its terms should sum to zero, and autograd sends what
+// they leave over to whichever key gave a running maximum.
+func (r *run) throughSoftmax(row *row, weights, flows []float64, delta float64, d dice) {
+	heaviest, keys := simd.Max(weights), float64(row.keys)
+	// A softmax that is written out stores each term of Δ over the total, and each dS.
+	overTotal, stored := r.grid(d.at(0)).scaled(heaviest), r.grid(d.at(1))
+	var squares, deltaError, leftOver float64
+	for j, x := range flows {
+		term := weights[j] * x
+		if squares += term * term; r.Scores > 0 {
+			flow := term - weights[j]*delta
+			deltaError, leftOver = deltaError+overTotal.round(term)-term, leftOver+stored.round(flow)-flow
+		}
+	}
+	terms := math.Abs(delta) + math.Sqrt(squares)
+	leftOver = math.Abs(leftOver) + math.Abs(deltaError) + r.IO.Roundoff()*terms
+	nearTop := heaviest * math.Exp(-2*float64(r.Scores)*r.IO.Roundoff()*math.Abs(row.top))
+	for j, x := range flows {
+		residue := r.Sum * terms * (2 + keys*weights[j]) * min(1, keys*weights[j])
+		if weights[j] >= nearTop && r.Scores > 0 {
+			residue += leftOver
+		}
+		flows[j] = weights[j]*(x-delta-deltaError) + residue*d.of(float64(j+1))
+	}
 }
 
 func (r *run) throughCap(row *row, flows []float64, d dice) {

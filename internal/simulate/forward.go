@@ -71,10 +71,10 @@ func (r *run) score(keys *simd.Packed, scale float64, backward bool) {
 		r.enter(q, r.dice.at(inQ), r.Operands > 0)
 		floats.Scale(scale, q)
 	})
-	if keys == &r.exactK && r.Q[0].Err == nil {
+	if keys == r.PackedK && r.Q[0].Err == nil {
 		r.exact.Data, r.exact.Stride = append(r.exact.Data[:0], r.scores.Data...), r.scores.Stride
 	} else {
-		r.multiply(&r.exact, &r.exactK, r.D, func(row *row, q []float64) { floats.ScaleTo(q, r.Scale, r.Q[row.H%len(r.Q)].Row(row.I)) })
+		r.multiply(&r.exact, r.PackedK, r.D, func(row *row, q []float64) { floats.ScaleTo(q, r.Scale, r.Q[row.H%len(r.Q)].Row(row.I)) })
 	}
 	for n := range r.rows {
 		row, scores, exact := &r.rows[n], r.scores.Row(n), r.exact.Row(n)

@@ -40,13 +40,14 @@ type grid struct {
 	dice             dice
 	scatters, flush  bool
 	roundoff, lowest float64
+	half             uint64 // half a step, in a float64's bits
 }
 
 func (r *run) grid(d dice) grid {
 	stretch := 0.75 + d.signed()/4
 	return grid{
 		format: attn.Format{Bits: r.IO.Bits, MinNormal: r.IO.MinNormal, Max: math.MaxFloat64}, stretch: stretch, shrink: 1 / stretch,
-		dice: d.at(0), scatters: r.number%2 == 1, flush: r.FlushesSubnormals, roundoff: r.IO.Roundoff(), lowest: r.IO.MinNormal,
+		dice: d.at(0), scatters: r.number%2 == 1, flush: r.FlushesSubnormals, roundoff: r.IO.Roundoff(), lowest: r.IO.MinNormal, half: 1 << max(0, 52-r.IO.Bits),
 	}
 }
 
@@ -60,20 +61,39 @@ func (g grid) scaled(by float64) grid {
 
 func (g *grid) round(x float64) float64 {
 	y := x * g.stretch
-	size := math.Abs(y)
-	switch {
-	case size == 0 || g.flush && size < g.lowest:
+	switch size := math.Abs(y); {
+	case size >= g.lowest && !g.scatters:
+		return g.nearest(y) * g.shrink
+	case size >= g.lowest:
+		return x + g.halfStep(y)*g.dice.of(x)
+	case size == 0 || g.flush:
 		return 0
 	case !g.scatters:
 		return g.format.Round(y) * g.shrink
-	case size < g.lowest:
-		return x + math.Min(size, g.lowest*g.roundoff)*g.dice.of(x)*g.shrink
+	default:
+		return x + min(size, g.lowest*g.roundoff)*g.dice.of(x)*g.shrink
 	}
-	return x + math.Float64frombits(math.Float64bits(size)>>52<<52)*g.roundoff*g.dice.of(x)*g.shrink
 }
 
+// nearest rounds a normal value, with no upper limit.
+func (g *grid) nearest(y float64) float64 {
+	return math.Float64frombits((math.Float64bits(y) + g.half) &^ (2*g.half - 1))
+}
+
+func (g *grid) halfStep(y float64) float64 {
+	return math.Float64frombits(math.Float64bits(y)&(0x7ff<<52)) * g.roundoff * g.shrink
+}
+
+// roundAll repeats the usual cases of round, so that they are compiled into the loop.
 func (g grid) roundAll(values []float64) {
 	for i, x := range values {
-		values[i] = g.round(x)
+		switch y := x * g.stretch; {
+		case !(math.Abs(y) >= g.lowest):
+			values[i] = g.round(x)
+		case g.scatters:
+			values[i] += g.halfStep(y) * g.dice.of(x)
+		default:
+			values[i] = g.nearest(y) * g.shrink
+		}
 	}
 }

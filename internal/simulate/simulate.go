@@ -21,16 +21,15 @@ const Margin = 4
 type Head struct {
 	*screen.Scene
 	budget.Roundings
-	Batch, KVHead int
-	Q             []screen.Matrix // one for each head of the group
-	K, V          screen.Matrix
-	DOut          screen.Matrix // every row of the problem, if it has gradients
-	Sinks         []float64
-	Keep          []bool // the weights that dropout kept, if it acts
+	Batch, KVHead    int
+	Q                []screen.Matrix // one for each head of the group
+	K, V             screen.Matrix
+	PackedK, PackedV *simd.Packed  // Kᵀ and V
+	DOut             screen.Matrix // every row of the problem, if it has gradients
+	Sinks            []float64
+	Keep             []bool // the weights that dropout kept, if it acts
 
-	exactK, packedV simd.Packed // Kᵀ and V, as given
-	isPacked        bool
-	scratch         run
+	scratch run
 }
 
 // run is one simulated pass, and the memory that it works in.
@@ -86,21 +85,21 @@ const rowsAtOnce = 16
 func (h *Head) start(number int) *run {
 	r := &h.scratch
 	r.Head, r.number, r.dice = h, number, dice(number).at(h.Batch*h.Hkv+h.KVHead)
-	if !h.isPacked {
-		packColumns(&h.exactK, h.K)
-		packRows(&h.packedV, h.V)
-		r.keyNorms, h.isPacked = norms(h.K), true
+	if r.keyNorms == nil {
+		r.keyNorms = norms(h.K)
 	}
 	r.q, r.k, r.v = r.q[:0], r.held(h.K, inK), r.held(h.V, inV)
 	for _, q := range h.Q {
 		r.q = append(r.q, r.held(q, inQ))
 	}
-	r.keys, r.values, r.scale = &h.exactK, &h.packedV, h.Scale
-	if k := r.entering(r.k, inK, h.Operands > 0); !sameMatrix(k, h.K) {
-		r.keys = packColumns(&r.copyK, k)
+	r.keys, r.values, r.scale = h.PackedK, h.PackedV, h.Scale
+	if h.Operands > 0 || h.Product > 0 || h.K.Err != nil {
+		r.keys = packColumns(&r.copyK, r.k)
+		r.enter(r.keys.Values(), r.dice.at(inK), h.Operands > 0)
 	}
-	if v := r.entering(r.v, inV, false); !sameMatrix(v, h.V) {
-		r.values = packRows(&r.copyV, v)
+	if h.Product > 0 || h.V.Err != nil {
+		r.values = packRows(&r.copyV, r.v)
+		r.enter(r.values.Values(), r.dice.at(inV), false)
 	}
 	// Whatever Q and K do not take of the roundings goes to the scale.
 	for n := range min(h.Operands, max(1, h.Operands-2)) {
@@ -122,16 +121,7 @@ func (r *run) held(m screen.Matrix, place int) screen.Matrix {
 	return moved
 }
 
-// entering is an operand as it enters a product, rounded first if it is scaled in the I/O type.
-func (r *run) entering(m screen.Matrix, place int, prescaled bool) screen.Matrix {
-	if !prescaled && r.Product == 0 {
-		return m
-	}
-	m.Val = slices.Clone(m.Val)
-	r.enter(m.Val, r.dice.at(place), prescaled)
-	return m
-}
-
+// enter rounds an operand as it enters a product, and first if it is scaled in the I/O type.
 func (r *run) enter(values []float64, d dice, prescaled bool) {
 	if prescaled {
 		r.grid(d.at(0)).scaled(min(1, math.Abs(r.Scale))).roundAll(values)
@@ -140,8 +130,6 @@ func (r *run) enter(values []float64, d dice, prescaled bool) {
 		values[at] *= 1 + r.Product*d.at(1).of(values[at])
 	}
 }
-
-func sameMatrix(a, b screen.Matrix) bool { return len(a.Val) == 0 || &a.Val[0] == &b.Val[0] }
 
 func packColumns(to *simd.Packed, m screen.Matrix) *simd.Packed {
 	to.Reset(m.Cols, m.Rows)
