@@ -15,7 +15,7 @@ var precision = property{
 	core: func(s *recipe.Space) recipes {
 		flat := recipe.Scores{Kind: recipe.Flat}
 		loneKey := each(sized(shape(2, 4, 1, 1, 64), shape(1, 2, 2, 2, 16)), setScores, flat)
-		longSums := each(sized(shape(1, 1, 2, 300, 8), shape(1, 1, 1, 1024, 8), shape(1, 1, 2, 5000, 8), shape(1, 1, 600, 600, 4)), setScores, flat)
+		longSums := each(sized(shape(1, 1, 2, 300, 8), shape(1, 1, 1, 800, 8), shape(1, 1, 1, 1024, 8), shape(1, 1, 2, 5000, 8), shape(1, 1, 600, 600, 4)), setScores, flat)
 		fewProducts := each(folded(sized(shape(2, 4, 4, 4, 1), shape(4, 4, 2, 2, 2), shape(2, 4, 4, 4, 3), shape(1, 2, 40, 40, 5))...), setScores,
 			slices.Concat(levels(recipe.NormalScores, 1, 3, 6), levels(recipe.Shifted, 40, -300))...)
 		// A sum that is kept in the I/O type between tiles drifts once there are many of them.

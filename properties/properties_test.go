@@ -84,7 +84,7 @@ func TestProbesSettleWhatIsNotDeclared(t *testing.T) {
 	})
 	r := run(t, engine, quick)
 	want := report.Engine{
-		Name: "engine", Level: attn.AttentionLevel, Layout: attn.BHLD, Precision: map[attn.DType]string{attn.F32: "auto"},
+		Name: "engine", Level: attn.AttentionLevel, Layout: attn.BHLD, Precision: map[attn.DType]string{attn.F32: "fused"},
 		Align: report.Setting{Value: "bottom-right", Probed: true}, EmptyRows: report.Setting{Value: "zero", Probed: true},
 		Features: []attn.Feature{attn.CrossLength, attn.ValueSize, attn.Causal, attn.Mask, attn.Bias},
 	}
@@ -181,7 +181,7 @@ func TestBuiltinCasesHoldTheOraclesAnswerAndAWrongOne(t *testing.T) {
 		if c.Got == nil || strings.Contains(c.Name, "nondeterministic") || strings.Contains(c.Name, "hidden-nan") {
 			continue
 		}
-		r, err := properties.Verify(t.Context(), []*corpus.Case{c}, properties.Options{Declare: attn.Capabilities{EmptyRows: attn.EmptyZero}})
+		r, err := properties.Verify(t.Context(), []*corpus.Case{c}, properties.Options{Declare: attn.Capabilities{EmptyRows: attn.EmptyZero, Precision: "fused"}})
 		if err != nil || r.Verdict() != properties.Fails {
 			t.Errorf("%s: its stored answer is not found wrong: %v", c.Name, err)
 		}

@@ -101,3 +101,28 @@ func TestParseNamesWhatItCannotRead(t *testing.T) {
 		}
 	}
 }
+
+func TestAutoStandsForOrderedClassesAndNoNarrowSum(t *testing.T) {
+	for _, c := range []struct {
+		spec  string
+		dtype attn.DType
+		want  string
+	}{
+		{"auto", attn.BF16, "fused fused,prescale eager,mixed"},
+		{"ftz", attn.F16, "fused,ftz fused,prescale,ftz eager,mixed,ftz"},
+		{"auto,prescale", attn.F16, "fused,prescale eager,mixed"},
+		{"", attn.F32, "fused"},
+		{"fused", attn.BF16, "fused"},
+	} {
+		classes, _ := Classes(c.spec, c.dtype)
+		var names []string
+		for i, m := range classes {
+			if names = append(names, m.Name); m.Acc != attn.F32 || m.tf32 || i > 0 && (!m.Allows(classes[i-1]) || classes[i-1].Allows(m)) {
+				t.Errorf("%s is out of order, or too coarse", m.Name)
+			}
+		}
+		if got := strings.Join(names, " "); got != c.want {
+			t.Errorf("%q: got %s, want %s", c.spec, got, c.want)
+		}
+	}
+}

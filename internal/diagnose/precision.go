@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -88,8 +87,9 @@ func (l Lab) passesUnder(precision string, evidence []Trial) bool {
 	return err == nil && l.outcomeUnder(model, evidence) != report.Fail
 }
 
-// outcomeUnder is Fail if any trial would fail under a model, and else the first one's outcome.
-func (l Lab) outcomeUnder(model *budget.Model, evidence []Trial) (outcome report.Outcome) {
+// outcomeUnder is Fail if any trial would fail under a model, and Pass if one that failed would pass.
+func (l Lab) outcomeUnder(model *budget.Model, evidence []Trial) report.Outcome {
+	outcome := report.Inconclusive
 	rules := l.Rules
 	rules.Model, rules.Unconfirmed, rules.Audit, rules.Gauge = model, true, false, false
 	for _, t := range evidence {
@@ -97,19 +97,18 @@ func (l Lab) outcomeUnder(model *budget.Model, evidence []Trial) (outcome report
 			return report.Fail
 		}
 		verdict, err := judge.Answer(t.Problem, t.Got, rules)
-		if err != nil || verdict.Failed() && verdict.Kind != judge.WrongEmptyRow {
+		if err != nil || verdict.Failed() && verdict.Kind != judge.WrongEmptyRow { // empty rows are another fault
 			return report.Fail
 		}
-		if verdict.Failed() { // empty rows are another fault
-			verdict.Outcome = report.Pass
+		if t.Verdict.Failed() && verdict.Outcome != report.Inconclusive {
+			outcome = report.Pass
 		}
-		outcome = cmp.Or(outcome, verdict.Outcome)
 	}
 	return outcome
 }
 
 // tightestPrecision names the tightest precision under which no trial would fail. One that
-// only makes the first inconclusive counts where rounding is known to be the cause.
+// only makes them inconclusive counts where rounding is known to be the cause.
 func (l Lab) tightestPrecision(evidence []Trial, cause Cause) string {
 	first := evidence[0]
 	const large = 1 << 28 // each precision would take as long again as the verdict did

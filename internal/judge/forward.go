@@ -123,7 +123,7 @@ func (h *head) judgeRow(all ledgers, r screen.Row) {
 // isWithinRange reports whether the current row is clear of overflow, and its scores small
 // enough for the accumulator to tell apart.
 func (h *head) isWithinRange() bool {
-	return !h.row.Unbounded() && !h.hiddenMayOverflow && math.Abs(h.row.Top())*h.Model.Roundings().Sum < 1.0/64
+	return !h.row.Unbounded() && math.Abs(h.row.Top())*h.Model.Roundings().Sum < 1.0/64
 }
 
 // excuseForNaN says why a correct engine may give NaN in the current row, if it may.

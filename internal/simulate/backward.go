@@ -185,6 +185,7 @@ func (r *run) flow(n int, to Sink) {
 	d, dOut := row.dice.at(inBackward).at(inWeights), r.dOut.Row(r.Index(row.Row))
 	simd.Exp(weights, row.lse+(r.lseError(row)+r.Sum*float64(row.keys))/2*d.at(0).signed())
 	noise, shrink := 2*r.Sum*math.Sqrt(floats.Dot(dOut, dOut)), 1+float64(r.Dv)*r.Sum*d.at(1).signed()
+	clear(flows[r.span.End-r.span.First:]) // the last tile reaches past the span
 	flows = flows[:r.span.End-r.span.First]
 	for j, x := range flows {
 		flows[j] = x*shrink + noise*r.valueNorms[r.span.First+j]*(d.of(x)+d.of(float64(j+1)))
