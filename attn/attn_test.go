@@ -108,3 +108,12 @@ func TestValidateNamesTheValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAProblemWithNoOperandsHasNothing(t *testing.T) {
+	for _, p := range []*attn.Problem{nil, {}} {
+		p = p.Clone().InLayout(attn.BLD)
+		if p.Validate() == nil || p.Dims() != (attn.Dims{}) || p.DType() != "" || len(p.Features())+len(p.Specs()) > 0 || p.IsLayer() || p.Drops() || p.NeedsAlign() {
+			t.Errorf("%+v has something", p)
+		}
+	}
+}

@@ -45,6 +45,9 @@ func AllFeatures() []Feature {
 
 // Features lists what the problem uses, in the order of [AllFeatures].
 func (p *Problem) Features() []Feature {
+	if p == nil {
+		return nil
+	}
 	d := p.Dims()
 	used := map[Feature]bool{
 		GQA: d.Hq != d.Hkv, CrossLength: d.Lq != d.Lk, ValueSize: d.D != d.Dv,

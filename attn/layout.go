@@ -63,7 +63,7 @@ func (l Layout) Canonical(t *Tensor, heads int) (*Tensor, error) {
 
 // InLayout restates a BHLD problem. A layer has one layout and is returned as it is.
 func (p *Problem) InLayout(l Layout) *Problem {
-	if l.isCanonical() || p.IsLayer() {
+	if l.isCanonical() || p.IsLayer() || !p.hasOperands() {
 		return p
 	}
 	arranged := *p

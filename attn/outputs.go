@@ -25,6 +25,9 @@ type Spec struct {
 
 // Specs lists the outputs that a valid problem calls for, [Out] first.
 func (p *Problem) Specs() []Spec {
+	if p.DType() == "" {
+		return nil
+	}
 	d, dtype := p.Dims(), p.DType()
 	like := func(name string, t *Tensor) Spec { return Spec{name, dtype, t.Shape} }
 	if p.IsLayer() {

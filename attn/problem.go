@@ -3,6 +3,7 @@ package attn
 import (
 	"cmp"
 	"iter"
+	"slices"
 )
 
 // Problem is one call of an engine:
@@ -91,10 +92,10 @@ const (
 type Dims struct{ B, Hq, Hkv, Lq, Lk, D, Dv int }
 
 // IsLayer reports whether the problem includes the projections.
-func (p *Problem) IsLayer() bool { return p.X != nil }
+func (p *Problem) IsLayer() bool { return p != nil && p.X != nil }
 
 // Drops reports whether dropout is in effect.
-func (p *Problem) Drops() bool { return p.Training && p.Dropout > 0 }
+func (p *Problem) Drops() bool { return p != nil && p.Training && p.Dropout > 0 }
 
 // DType is the type that the problem runs in, or "" if it has no operand.
 func (p *Problem) DType() DType {
@@ -104,8 +105,23 @@ func (p *Problem) DType() DType {
 	return cmp.Or(p.X, p.Q).DType
 }
 
-// Dims returns the sizes of a valid problem, in any layout.
+// hasOperands reports whether the tensors that give a problem its sizes are there, with
+// the right number of axes.
+func (p *Problem) hasOperands() bool {
+	if p.IsLayer() {
+		return len(p.X.Shape) == 3 && p.Heads > 0 && p.WQKV != nil && p.WOut != nil
+	}
+	if p == nil || p.Layout == BLD && p.Heads < 1 || p.BlockTable != nil && len(p.BlockTable.Shape) != 2 {
+		return false
+	}
+	return !slices.ContainsFunc([]*Tensor{p.Q, p.K, p.V}, func(t *Tensor) bool { return t == nil || len(t.Shape) != len(cmp.Or(p.Layout, BHLD)) })
+}
+
+// Dims returns the sizes of a problem, in any layout. They are zero if it lacks an operand.
 func (p *Problem) Dims() Dims {
+	if !p.hasOperands() {
+		return Dims{}
+	}
 	if p.IsLayer() {
 		x := p.X.Shape
 		return Dims{x[0], p.Heads, p.Heads, x[1], x[1], x[2] / p.Heads, x[2] / p.Heads}
@@ -138,7 +154,7 @@ func (p *Problem) slots() [14]slot {
 // Inputs yields the tensors in use, under their names in case files and the protocol.
 func (p *Problem) Inputs() iter.Seq2[string, *Tensor] {
 	return func(yield func(string, *Tensor) bool) {
-		for _, s := range p.slots() {
+		for _, s := range cmp.Or(p, &Problem{}).slots() {
 			if *s.tensor != nil && !yield(s.name, *s.tensor) {
 				return
 			}
@@ -157,8 +173,11 @@ func (p *Problem) SetInput(name string, t *Tensor) bool {
 	return false
 }
 
-// Clone returns a deep copy.
+// Clone returns a deep copy. The clone of nil is nil.
 func (p *Problem) Clone() *Problem {
+	if p == nil {
+		return nil
+	}
 	clone := *p
 	for name, t := range p.Inputs() {
 		clone.SetInput(name, t.Clone())

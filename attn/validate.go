@@ -180,7 +180,7 @@ func (p *Problem) checkOptions() error {
 // NeedsAlign reports whether the two alignments could give different answers.
 func (p *Problem) NeedsAlign() bool {
 	d := p.Dims()
-	return (p.Causal || p.Window != nil) && p.QOffset == nil && (d.Lq != d.Lk || p.KVLen != nil)
+	return p != nil && (p.Causal || p.Window != nil) && p.QOffset == nil && (d.Lq != d.Lk || p.KVLen != nil)
 }
 
 func oneOf[S ~string](name string, value S, allowed ...S) error {

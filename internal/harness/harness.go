@@ -30,11 +30,11 @@ type Harness struct {
 	Err      error  // a fault of the machine, after which no call is made
 	Lost     string // why the engine can take no more calls, if it cannot
 	Restarts int
+	Timeout  time.Duration
 	// ExpectsHang withdraws the allowance for compiling, while a hang is known to come.
 	ExpectsHang bool
 
 	engine           attn.Engine
-	timeout          time.Duration
 	models           map[attn.DType]*budget.Model
 	align, emptyRows report.Setting
 	canary           *canary
@@ -81,7 +81,7 @@ func Open(ctx context.Context, engine attn.Engine, user attn.Capabilities, timeo
 		return nil, fmt.Errorf("the engine's declaration: %w", err)
 	}
 	h := &Harness{
-		Capabilities: declared, engine: engine, timeout: cmp.Or(timeout, time.Minute),
+		Capabilities: declared, engine: engine, Timeout: cmp.Or(timeout, time.Minute),
 		Spaces: map[attn.DType]*recipe.Space{}, models: map[attn.DType]*budget.Model{},
 		align: report.Setting{Value: string(declared.Align)}, emptyRows: report.Setting{Value: string(declared.EmptyRows)},
 	}

@@ -15,7 +15,7 @@ import (
 // is for a compilation or a busy machine, which can come on any call.
 func Patience(timeout time.Duration) time.Duration { return 2*timeout + time.Minute }
 
-func (h *Harness) patience() time.Duration { return Patience(h.timeout) }
+func (h *Harness) patience() time.Duration { return Patience(h.Timeout) }
 
 // Work below this takes a pure-Python engine a second or so, so only a hang outlasts our patience.
 const heavyWork = 1 << 24
@@ -31,7 +31,7 @@ func (h *Harness) TooSlow() string {
 		return ""
 	}
 	return fmt.Sprintf("the engine takes longer than the timeout of %v on the larger cases: declare max_length %d, or raise --timeout",
-		h.timeout, 1<<max(0, bits.Len(uint(h.slow.length-1))-1))
+		h.Timeout, 1<<max(0, bits.Len(uint(h.slow.length-1))-1))
 }
 
 // withinSpeed makes a call, unless the engine has been too slow for one as large. One late
@@ -44,7 +44,7 @@ func (h *Harness) withinSpeed(ctx context.Context, p *attn.Problem) Reply {
 		return Reply{Err: errTooSlow}
 	}
 	if h.ExpectsHang && size.work < heavyWork {
-		limit = h.timeout
+		limit = h.Timeout
 	}
 	reply, late := h.send(ctx, p, limit)
 	if late && reply.Err == nil {
@@ -76,7 +76,7 @@ func (h *Harness) send(ctx context.Context, p *attn.Problem, limit time.Duration
 	if h.Lost != "" || h.Err != nil || ctx.Err() != nil {
 		return Reply{Err: errNotCalled}, false
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: no reply within the timeout of %v", attn.ErrTimeout, h.timeout))
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: no reply within the timeout of %v", attn.ErrTimeout, h.Timeout))
 	defer cancel()
 	start, done := time.Now(), make(chan Reply, 1)
 	go func() { done <- h.attend(limited, p) }()
@@ -97,5 +97,5 @@ func (h *Harness) send(ctx context.Context, p *attn.Problem, limit time.Duration
 	case errors.Is(reply.Err, attn.ErrHost):
 		h.Err = reply.Err
 	}
-	return reply, time.Since(start) > h.timeout
+	return reply, time.Since(start) > h.Timeout
 }

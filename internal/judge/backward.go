@@ -204,7 +204,7 @@ func (g *gradients) judgeSums(all ledgers, output string, s budget.Sums, allowed
 	l := all[output]
 	for at, got := range g.got[output] {
 		if a := allowed(at); a.anyValue || a.excuse != "" && !screen.Finite(got) {
-			l.skip(1, a.excuse)
+			l.skip(a.excuse)
 		} else {
 			l.weigh(finding{output: output, at: at, got: got, want: s.Val[at], budget: s.Err[at]}, s.Mass[at], g.mostTerms())
 		}

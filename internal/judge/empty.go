@@ -24,7 +24,7 @@ func (t *trial) judgeEmptyRow(l *ledger, start int, got []float64, excuse string
 		case t.EmptyRows == attn.EmptyNaN && !math.IsNaN(x) && (t.sinks == nil || x != 0):
 			f.want, f.message = math.NaN(), fmt.Sprintf("a row that sees no key holds %.6g, and the empty-row policy is nan", x)
 		case t.EmptyRows == attn.EmptyZero && excuse != "" && !screen.Finite(x):
-			l.skip(1, excuse)
+			l.skip(excuse)
 			continue
 		case t.EmptyRows == attn.EmptyZero && x != 0:
 			f.message = fmt.Sprintf("a row that sees no key holds %.6g, and the empty-row policy is zero", x)

@@ -148,7 +148,7 @@ func (h *head) judgeElement(l *ledger, at, c int, got float64, excuse string) {
 	n, want, mass := len(h.row.Keys), h.out[c], h.mass[c]
 	switch {
 	case excuse != "" && !screen.Finite(got):
-		l.skip(1, excuse)
+		l.skip(excuse)
 		return
 	case mass == 0 && got == 0 && !h.row.Unbounded():
 		l.count(true, 0)
@@ -181,7 +181,7 @@ func (h *head) judgeLSE(all ledgers, r screen.Row) {
 	f := finding{output: attn.LSE, at: h.Index(r), got: h.got[attn.LSE][h.Index(r)]}
 	switch excuse := h.excuseForNaN(h.hasNonFiniteScores); {
 	case excuse != "" && !screen.Finite(f.got):
-		l.skip(1, excuse)
+		l.skip(excuse)
 	case h.isEmpty():
 		h.judgeEmptyLSE(l, f)
 	default:

@@ -134,7 +134,7 @@ func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix 
 		vacuous := l.vacuous
 		for c, x := range got {
 			if at := n*width + c; excuses[n] != "" && !screen.Finite(x) {
-				l.skip(1, excuses[n])
+				l.skip(excuses[n])
 			} else {
 				l.weigh(finding{output: attn.Out, at: start + c, got: x, want: out.Val[at], budget: out.Err[at]}, out.Mass[at], s.Lk*width)
 			}

@@ -88,7 +88,7 @@ func (all ledgers) foundWrong() bool {
 // weigh records an element that sums n terms of the given total magnitude.
 func (l *ledger) weigh(f finding, mass float64, n int) {
 	if math.IsInf(f.budget, 1) && !screen.Finite(f.got) {
-		l.skip(1, excuseOverflow)
+		l.skip(excuseOverflow)
 		return
 	}
 	l.count(!l.model.Vacuous(f.budget, mass, n), mass)
@@ -112,9 +112,8 @@ func (l *ledger) count(conclusive bool, mass float64) {
 	}
 }
 
-func (l *ledger) skip(elements int, excuse string) {
-	l.elements += elements
-	l.vacuous += elements
+func (l *ledger) skip(excuse string) {
+	l.count(false, 0)
 	l.excuse = cmp.Or(l.excuse, excuse)
 }
 

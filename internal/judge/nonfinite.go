@@ -38,7 +38,7 @@ func (h *head) judgeSpoiledRow(all ledgers, r screen.Row, got []float64) {
 		case scoresFinite && !h.anyVisible(func(key budget.Key) bool { return !screen.Finite(value(key)) }):
 			h.judgeElement(out, start+c, c, x, excuseNonFinite)
 		default:
-			out.skip(1, excuseNonFinite)
+			out.skip(excuseNonFinite)
 		}
 	}
 	switch lse := all[attn.LSE]; {
@@ -51,6 +51,6 @@ func (h *head) judgeSpoiledRow(all ledgers, r screen.Row, got []float64) {
 			lse.breakRule(f)
 		}
 	default:
-		lse.skip(1, excuseNonFinite)
+		lse.skip(excuseNonFinite)
 	}
 }

@@ -2,6 +2,7 @@ package judge_test
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 
 	"github.com/attnconform/attnconform/attn"
@@ -24,10 +25,7 @@ func answer(t *testing.T, p *attn.Problem) attn.Outputs {
 
 // stretched multiplies the last row of one output.
 func stretched(got attn.Outputs, output string, by float64) attn.Outputs {
-	changed, t := attn.Outputs{}, got[output]
-	for name, t := range got {
-		changed[name] = t
-	}
+	changed, t := maps.Clone(got), got[output]
 	changed[output] = edit.Map(t, func(at int, x float64) float64 {
 		if at >= t.Len()-t.Shape[len(t.Shape)-1] {
 			return by * x

@@ -32,9 +32,9 @@ const clearRatio = 16
 
 // What a call is charged, in plain calls, for what it costs beyond them.
 const (
-	compileCost = 6
-	restartCost = 30
-	hangCost    = 200
+	compileCost       = 6
+	restartCost       = 30
+	hangCostPerSecond = 10 // of the timeout that was asked for
 )
 
 // sizeCost is what a call is charged for its size. Gradients and layers take far longer to judge.
@@ -81,7 +81,7 @@ func (r *Runner) charge(res *result, p *attn.Problem, reply harness.Reply) {
 	}
 	r.spent += sizeCost(p)
 	if errors.Is(reply.Err, attn.ErrTimeout) {
-		r.spent += hangCost
+		r.spent += int(hangCostPerSecond * r.Timeout.Seconds())
 	}
 	if shape := fmt.Sprint(p.Dims(), p.Features()); r.FewShapes && !r.compiled[shape] {
 		r.spent, r.compiled[shape] = r.spent+compileCost, true

@@ -38,7 +38,8 @@ def classify(error: Exception, strided: bool) -> dict[str, str]:
     wrapped = isinstance(error, (BackwardError, UntraceableError))
     text = describe(error.__cause__ if wrapped and error.__cause__ else error)
     if isinstance(error, BackwardError) and not strided:  # it may ask for contiguous inputs
-        return {"defect": f'the backward pass raised {text}\n(if it has none, declare "gradients": False)'}
+        remedy = 'if it has none, declare "gradients": False'
+        return {"defect": f"the backward pass raised {text}\n({remedy})"}
     return {"defect" if isinstance(error, _DEFECTS) else "error": text}
 
 
