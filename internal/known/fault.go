@@ -47,9 +47,10 @@ func (c Conditions) String() string {
 	var words []string
 	for _, measure := range slices.Sorted(maps.Keys(c)) {
 		if c[measure] > 1 {
-			measure += ">=" + strconv.Itoa(c[measure])
+			words = append(words, measure+">="+strconv.Itoa(c[measure]))
+		} else if c[measure] == 1 && !isSize(measure) {
+			words = append(words, measure)
 		}
-		words = append(words, measure)
 	}
 	return strings.Join(words, ",")
 }

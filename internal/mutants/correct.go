@@ -78,7 +78,7 @@ var correctEngines = []entry{
 	{
 		name: "block-truncating-core", needs: features{attn.Mask}, declares: asFused,
 		note:  "Aligns 8 products and the accumulator to the largest of them, and cuts each to 24 bits before adding.",
-		solve: emulate(weighing(narrowWeights), func(k *kernel) { k.dots, k.mix = alignedDots, alignedMix }),
+		solve: when(isQuickToEmulate, emulate(weighing(narrowWeights), func(k *kernel) { k.dots, k.mix = alignedDots, alignedMix })),
 	},
 	{
 		name: "split-outputs-in-the-dtype", needs: features{attn.Windowed, attn.Softcap, attn.KVLen}, declares: asFused,
@@ -195,6 +195,9 @@ func tensorCores(k *kernel) {
 	k.dots, k.mix = unit.dots, unit.mix
 	weighing(narrowWeights)(k)
 }
+
+// isQuickToEmulate holds for the longest rows, and not for the largest squares.
+func isQuickToEmulate(c *call) bool { return c.B*c.Hq*c.Lq*c.Lk*(c.D+c.Dv) < 1<<19 || c.Lq <= 2 }
 
 func narrowPart(r *row, s partial) partial {
 	if s.sum != 0 {
