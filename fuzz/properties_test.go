@@ -59,6 +59,7 @@ func FuzzScale(f *testing.F)           { property(f, "scale") }
 func FuzzExtremes(f *testing.F)        { property(f, "extremes") }
 func FuzzEmptyRows(f *testing.F)       { property(f, "empty-rows") }
 func FuzzLengths(f *testing.F)         { property(f, "lengths") }
+func FuzzLongRows(f *testing.F)        { property(f, "long-rows") }
 func FuzzModelShapes(f *testing.F)     { property(f, "model-shapes") }
 func FuzzVisibility(f *testing.F)      { property(f, "visibility") }
 func FuzzWindow(f *testing.F)          { property(f, "window") }

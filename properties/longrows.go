@@ -3,6 +3,8 @@ package properties
 import (
 	"slices"
 
+	"pgregory.net/rapid"
+
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/recipe"
 )
@@ -24,5 +26,12 @@ var longRows = property{
 			return rows
 		}
 		return slices.Concat(rows, each(sized(shape(1, 1, 8, 4100, 16), shape(1, 1, 4100, 8, 16), shape(1, 1, 520, 520, 16).With(attn.Causal)), add, attn.Gradients))
+	},
+	draws: 8,
+	vary: func(t *rapid.T, r *recipe.Recipe) {
+		r.Lq, r.Lk = recipe.Pick(t, 1, 2, 5, 17), 500+recipe.Below(t, 8000)
+		r.Values = recipe.Pick(t, recipe.NormalValues, recipe.NormalValues, recipe.Offset, recipe.Stepped, recipe.Constant)
+		r.Gradients = recipe.OneIn(t, 3)
+		r.Trim(1 << 22)
 	},
 }

@@ -36,7 +36,7 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 	// FlashAttention-2 rounds dS after dividing it by the cap, so what underflows grows by as much.
 	lost := tiny + float64(m.np)*m.etaW*max(0, r.Softcap-1)
 
-	var delta, deltaErr, mass float64
+	var delta, deltaErr, mass, reach float64
 	for i := range flows {
 		f, k := &flows[i], &r.Keys[i]
 		high, low := stretch*k.high, k.low/stretch
@@ -48,11 +48,11 @@ func (r *Row) Backward(flows []Flow, width int, outErr, outMass float64) {
 		f.DWeight.Err += dot*f.Mass + narrow*size + tiny
 		delta += k.Weight * f.DWeight.Val
 		deltaErr += f.Weight.Err*size + (k.Weight+f.Weight.Err)*(f.DWeight.Err+sum*size)
-		mass += k.Weight * size
+		mass, reach = mass+k.Weight*size, reach+size
 	}
 	deltaErr = max(deltaErr, outErr+(dot+narrow)*(outMass+outErr))
-	if m.ns > 0 { // autograd stores each term of Δ over the softmax's total
-		deltaErr += float64(n) * r.total * m.etaW
+	if m.ns > 0 { // autograd stores each weight, and each term of Δ, over the softmax's total
+		deltaErr += (float64(n) + reach) * r.total * m.etaW
 	}
 
 	for i := range flows {

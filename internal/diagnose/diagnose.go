@@ -73,7 +73,7 @@ func (l Lab) Diagnose(small Trial, others ...Trial) Cause {
 	})
 	cause := l.explain(small, evidence)
 	if name := l.tightestPrecision(evidence, cause); name != "" {
-		cause.Sentence = cmp.Or(cause.Sentence, "rounds more coarsely than its precision allows") + "; if that is meant, --precision " + name + " allows it"
+		cause.Sentence = cmp.Or(cause.Sentence, "the error is no larger than coarser rounding could give") + "; if that is meant, --precision " + name + " allows it"
 	}
 	return cause
 }

@@ -1,6 +1,9 @@
 package judge
 
 import (
+	"math"
+	"slices"
+
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/budget"
 	"github.com/attnconform/attnconform/internal/edit"
@@ -20,19 +23,39 @@ func Tightest(p *attn.Problem, got attn.Outputs, rules Rules, classes []*budget.
 	switch {
 	case err != nil || first.Kind != WrongValue || len(classes) == 1:
 		return first, classes[0], err
-	case FailsInPart(p, got, first.Element, under(loosest)):
+	case isInZeroRow(got, first.Element), FailsInPart(p, got, first.Element, under(loosest)):
 		return first, nil, nil
 	}
 	last, err := Answer(p, got, under(loosest))
 	if err != nil || last.Failed() {
 		return last, nil, err
 	}
+	fits := loosest
 	for _, m := range classes[1 : len(classes)-1] {
-		if verdict, err := Answer(p, got, under(m)); err != nil || !verdict.Failed() {
+		verdict, err := Answer(p, got, under(m))
+		if err != nil {
 			return verdict, m, err
 		}
+		if verdict.Outcome == report.Pass || verdict.Outcome == last.Outcome {
+			last, fits = verdict, m
+			break
+		}
 	}
-	return last, loosest, nil
+	// An engine that rounded these scores so coarsely would not have got its output right.
+	if last.swamped && !slices.Contains(first.WrongOutputs, attn.Out) {
+		return first, nil, nil
+	}
+	return last, fits, nil
+}
+
+// isInZeroRow reports whether an element's row is several exact zeros. No rounding does that.
+func isInZeroRow(got attn.Outputs, e *report.Element) bool {
+	t := got[e.Output]
+	for axis, i := range e.Index[:len(e.Index)-1] {
+		t = t.Take(axis, []int{i})
+	}
+	// In f16 a coarser class may underflow where a finer one does not.
+	return t.Len() >= 8 && math.Abs(float64(e.Want)) >= t.DType.Format().MinNormal && !slices.ContainsFunc(t.Float64s(), func(x float64) bool { return x != 0 })
 }
 
 // FailsInPart judges only the row or the KV head that holds an element, which is quicker

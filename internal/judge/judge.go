@@ -71,6 +71,8 @@ type Verdict struct {
 	Resolution        float64 // the fraction of a row to which it was checked, if that was gauged
 	// Keep is the dropout mask that the answer shows.
 	Keep *attn.Tensor
+
+	swamped bool
 }
 
 // Failed reports whether the answer is wrong.

@@ -45,6 +45,7 @@ type ledger struct {
 	informative int // judged, and not trivially zero
 	vacuous     int
 	blind       int     // rows that are far off, and that neither test could fail
+	swamped     bool    // rounding could move some row's scores too far to simulate
 	resolution  float64 // the fraction of a row to which the second test checks it, if that was gauged
 	excuse      string  // for the vacuous elements, if it is more than rounding
 
@@ -151,6 +152,7 @@ func (l *ledger) merge(other *ledger) {
 	l.vacuous += other.vacuous
 	l.informative += other.informative
 	l.excuse, l.blind, l.resolution = cmp.Or(l.excuse, other.excuse), l.blind+other.blind, max(l.resolution, other.resolution)
+	l.swamped = l.swamped || other.swamped
 	l.noteRow(other.mostKeys, other.peak)
 	l.doubts = append(l.doubts, other.doubts...)
 	if other.worst > l.worst {

@@ -96,11 +96,12 @@ func (s *secondTest) consider(output string, at int, want, mass []float64, n, va
 		underflow = 2 * r.IO.MinNormal
 	}
 	row.slack = r.IO.Roundoff()*row.size + 2*r.Sum*(16+math.Sqrt(float64(n)))*row.mass + 2*math.Sqrt(float64(len(want)))*(underflow+0x1p-64*float64(n))
-	if !screen.Finite(row.miss, row.slack) || row.miss <= row.slack && row.slack < row.size/4 && vacuous == 0 && !row.gauged || row.miss == 0 && vacuous == 0 && !row.gauged {
+	// A sum that may drift by this much of itself could come out as anything.
+	row.want, row.swamped = want, 2*r.Sum*float64(n) > 1.0/8
+	if !screen.Finite(row.miss, row.slack) || row.passesAfter(0) && !row.isBlind() {
 		return
 	}
-	// A sum that may drift by this much of itself could come out as anything.
-	row.want, row.swamped = slices.Clone(want), 2*r.Sum*float64(n) > 1.0/8
+	row.want = slices.Clone(want)
 	if s.rows[output] == nil {
 		s.rows[output] = map[int]*tested{}
 	}
@@ -114,17 +115,38 @@ func (s *secondTest) take(output string, at int, o simulate.Output) {
 	}
 }
 
+const mostRuns = 64
+
 // failsAfter reports whether more runs could not be expected to lift the row's limit to its error.
 func (s *tested) failsAfter(runs int) bool {
-	over, due := map[int]float64{8: 8, 16: 2.5, 32: 1.4, 64: 1}[runs]
+	over, due := map[int]float64{8: 8, 16: 2.5, 32: 1.4, mostRuns: 1}[runs]
 	if s.simulated < 1.5*s.least { // an error of many independent parts is much the same in every run
 		over = min(over, 1.2)
 	}
 	return due && s.miss > over*s.limit()
 }
 
-// A limit is not trusted to be small, nor quoted, before so many runs.
+// A limit is not quoted before so many runs.
 const runsToGauge = 4
+
+// passesAfter reports whether a row needs no more runs.
+func (s *tested) passesAfter(runs int) bool {
+	switch {
+	case s.swamped:
+		return true
+	case s.miss > s.limit(), s.gauged && runs < runsToGauge, s.vacuous > 0 && runs < 2:
+		return false
+	}
+	return !s.isBlind() || runs == mostRuns
+}
+
+// isBlind reports whether a row is far off, and only the test's margin or its giving up lets it through.
+func (s *tested) isBlind() bool {
+	if s.swamped {
+		return (s.output == attn.Out || s.vacuous < len(s.want)) && s.miss > s.size/2 && s.miss > s.mass/1024
+	}
+	return s.miss > s.size/4 && s.miss > simulate.Margin/2*s.simulated+s.slack
+}
 
 // settle makes runs until every row is within its limit, or one has failed.
 func (s *secondTest) settle(all ledgers, run func(number int, open []*tested)) {
@@ -134,7 +156,7 @@ func (s *secondTest) settle(all ledgers, run func(number int, open []*tested)) {
 	var worst *tested
 	for runs, open := 0, slices.Clone(s.all); worst == nil; runs++ {
 		open = slices.DeleteFunc(open, func(row *tested) bool {
-			row.done = row.swamped || row.miss <= row.limit() && (runs >= runsToGauge || !row.gauged && (row.vacuous == 0 || runs >= 2) && row.miss < row.size/4)
+			row.done = row.passesAfter(runs)
 			return row.done
 		})
 		if len(open) == 0 {
@@ -159,9 +181,12 @@ func (s *secondTest) settle(all ledgers, run func(number int, open []*tested)) {
 // finding is the row's worst element, with its share of the limit.
 func (s *tested) finding() *finding {
 	c := floats.MaxIdx(magnitudes(nil, floats.SubTo(make([]float64, len(s.want)), s.got, s.want)))
+	message := fmt.Sprintf("a row of %s is off by %s of its size, and simulated rounding explains up to %s", s.output, report.Percent(s.miss/s.size), report.Percent(s.limit()/s.size))
+	if s.limit() > s.size {
+		message = fmt.Sprintf("a row of %s is off by %.3g, and simulated rounding explains up to %.3g", s.output, s.miss, s.limit())
+	}
 	return &finding{
-		output: s.output, at: s.at + c, got: s.got[c], want: s.want[c], budget: math.Abs(s.got[c]-s.want[c]) * s.limit() / s.miss,
-		simulated: fmt.Sprintf("a row of %s is off by %s of its size, and simulated rounding explains up to %s", s.output, report.Percent(s.miss/s.size), report.Percent(s.limit()/s.size)),
+		output: s.output, at: s.at + c, got: s.got[c], want: s.want[c], budget: math.Abs(s.got[c]-s.want[c]) * s.limit() / s.miss, simulated: message,
 	}
 }
 
@@ -172,15 +197,16 @@ func (s *secondTest) account(all ledgers) {
 	for _, row := range s.all {
 		// Flushing may lose all of a long row's weights.
 		row.swamped = row.swamped || s.Model.Roundings().FlushesSubnormals && row.limit() > row.size
-		switch l := all[row.output]; {
-		case row.swamped && (row.output == attn.Out || row.vacuous < len(row.want)) && row.miss > row.size/2 && row.miss > row.mass/1024:
+		l := all[row.output]
+		switch l.swamped = l.swamped || row.swamped; {
+		case row.isBlind():
 			l.blind++
-		case row.swamped:
-		case row.limit() <= row.mass/4:
+		case !row.swamped && row.limit() <= row.mass/4:
 			l.vacuous, l.informative = l.vacuous-row.vacuous, l.informative+row.vacuous
 		}
-		if row.gauged && !row.swamped {
-			resolutions[row.output] = append(resolutions[row.output], row.limit()/row.size)
+		// A row that cancels to nothing, as dq does for a constant V, has no size to measure by.
+		if row.gauged && !row.swamped && row.size > row.limit()/16 {
+			resolutions[row.output] = append(resolutions[row.output], min(1, row.limit()/row.size))
 		}
 	}
 	for output, fractions := range resolutions {

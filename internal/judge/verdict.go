@@ -23,7 +23,7 @@ func (t *trial) conclude(all ledgers) (Verdict, error) {
 		}
 	}
 	verdict.Worst, verdict.Elements, verdict.Vacuous, verdict.MostKeys, verdict.Peak = l.worst, l.elements, l.vacuous, l.mostKeys, l.peak
-	verdict.Resolution = l.resolution
+	verdict.Resolution, verdict.swamped = l.resolution, l.swamped
 	authority := authority{trial: t, rows: map[oracle.Row]oracle.RowValue{}}
 	suspects := l.doubts
 	if l.wrong != nil {
@@ -62,7 +62,7 @@ func (v *Verdict) account(output string, l *ledger) {
 		v.Outcome, v.Message = report.Inconclusive, "no row sees a key, and the empty-row policy is undefined"
 	case l.blind > 0:
 		v.Outcome = report.Inconclusive
-		v.Message = fmt.Sprintf("%d rows of %s are off by over half their size, and at these scores or lengths rounding could do that", l.blind, output)
+		v.Message = fmt.Sprintf("%d rows of %s are far off, and on this input rounding could just explain that", l.blind, output)
 	case l.inconclusive():
 		v.Outcome = report.Inconclusive
 		fallthrough

@@ -213,18 +213,18 @@ func (r *run) flow(n int, to Sink) {
 // they leave over to whichever key gave a running maximum.
 func (r *run) throughSoftmax(row *row, weights, flows []float64, delta float64, d dice) {
 	heaviest, keys := simd.Max(weights), float64(row.keys)
-	// A softmax that is written out stores each term of Δ over the total, and each dS.
+	// A softmax that is written out stores each weight and each term of Δ over the total, and each dS.
 	overTotal, stored := r.grid(d.at(0)).scaled(heaviest), r.grid(d.at(1))
 	var squares, deltaError, leftOver float64
 	for j, x := range flows {
 		term := weights[j] * x
 		if squares += term * term; r.Scores > 0 {
 			flow := term - weights[j]*delta
-			deltaError, leftOver = deltaError+overTotal.round(term)-term, leftOver+stored.round(flow)-flow
+			deltaError, leftOver = deltaError+overTotal.round(overTotal.round(weights[j])*x)-term, leftOver+stored.round(flow)-flow
 		}
 	}
 	terms := math.Abs(delta) + math.Sqrt(squares)
-	leftOver = math.Abs(leftOver) + math.Abs(deltaError) + r.IO.Roundoff()*terms
+	leftOver = math.Abs(leftOver) + math.Abs(deltaError) + float64(r.Weights)*r.IO.Roundoff()*terms
 	nearTop := heaviest * math.Exp(-2*float64(r.Scores)*r.IO.Roundoff()*math.Abs(row.top))
 	for j, x := range flows {
 		residue := r.Sum * terms * (2 + keys*weights[j]) * min(1, keys*weights[j])
