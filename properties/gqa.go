@@ -23,6 +23,8 @@ var groupedHeads = property{
 			withEach(each(sized(shape(2, 1, 5, 5, 4), shape(2, 1, 1, 20, 4)), setHeads, groupings...), attn.Causal),
 			each(each(folded(shape(2, 1, 7, 7, 8), shape(2, 1, 3, 40, 8)), setHeads, groupings[:2]...), add, options...),
 			each(folded(sized(shape(1, 1, 1, 1024, 16))...), setHeads, counts{32, 2}),
+			// Decode kernels pack a group into a tile, and split long rows.
+			each(folded(sized(shape(1, 1, 1, 1100, 8))...), setHeads, groupings...),
 		)
 	},
 	draws: 20,

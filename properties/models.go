@@ -41,6 +41,8 @@ var modelShapes = property{
 		}
 		return slices.Concat(
 			withEach(widths, options...), folded(served...),
+			// Large scores show a specialisation that rounds more coarsely than the rest.
+			each(widths, setScores, levels(recipe.Shifted, 40)...),
 			withEach(folded(slices.Concat(whole, decode)...), options...),
 			withEach(folded(slices.Concat(tiled, encoders)...), attn.Causal),
 		)

@@ -40,7 +40,7 @@ const rowsAtOnce = 16
 
 // suitsBulk reports whether matrix products are worth setting up for the problem.
 func (t *trial) suitsBulk() bool {
-	return t.Problem.DOut == nil && t.keep == nil && t.Hq/t.Hkv*t.Lq*t.Lk >= 64 && t.Hq/t.Hkv*t.Lq > 1
+	return t.Problem.DOut == nil && t.keep == nil && t.Hq/t.Hkv*t.Lq*t.Lk >= 32
 }
 
 // estimateRows visits every row that reads the KV head. An estimate lasts for the call.
@@ -171,8 +171,9 @@ func (s *shortlist[T]) settles(item T, ratio float64) bool {
 }
 
 // judge takes the open items a few at a time, the worst first, until one is wrong.
-// The loosest of the rest gives a sample of the true ratios, and an element to audit.
-func (s *shortlist[T]) judge(t *trial, all ledgers, inFull func(ledgers, []T)) {
+// The loosest of the rest gives a sample of the true ratios, and an element to audit, if it is
+// near its floor or a sample is wanted in any case.
+func (s *shortlist[T]) judge(t *trial, all ledgers, wantsSample bool, inFull func(ledgers, []T)) {
 	slices.SortStableFunc(s.open, func(a, b ranked[T]) int { return cmp.Compare(b.ratio, a.ratio) })
 	for rest, size := s.open, 8; len(rest) > 0 && !all.foundWrong(); size *= 4 {
 		items := make([]T, min(size, len(rest)))
@@ -182,7 +183,7 @@ func (s *shortlist[T]) judge(t *trial, all ledgers, inFull func(ledgers, []T)) {
 		inFull(all, items)
 		rest = rest[len(items):]
 	}
-	if s.loosest != nil && !all.foundWrong() {
+	if s.loosest != nil && (wantsSample || s.loosest.ratio > s.limit/2) && !all.foundWrong() {
 		again := t.newLedgers()
 		inFull(again, []T{s.loosest.item})
 		for _, l := range again {

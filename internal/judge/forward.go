@@ -73,7 +73,7 @@ func (h *head) judge(g *gradients) ledgers {
 			lse.count(true, 1)
 		}
 	})
-	list.judge(h.trial, all, func(all ledgers, rows []screen.Row) {
+	list.judge(h.trial, all, h.batch+h.kvHead == 0 && (h.Audit || h.Lk <= longRow), func(all ledgers, rows []screen.Row) {
 		for _, r := range rows {
 			h.weigh(r)
 			h.judgeRow(all, r)

@@ -143,14 +143,8 @@ func (t *trial) newHead(b, kvHead int) *head {
 			}
 		}
 	}
-	h.absK, h.absV, h.kSizes = magnitudes(h.absK, h.k.Val), magnitudes(h.absV, h.finiteV), h.kSizes[:0]
-	for _, x := range h.absK {
-		if x > h.maxK { // unlike max, this passes over NaN
-			h.maxK = x
-		}
-	}
+	h.absV, h.kSizes = magnitudes(h.absV, h.finiteV), h.kSizes[:0]
 	for j := range h.k.Rows {
-		h.kSizes = append(h.kSizes, measure(h.absK[j*t.D:(j+1)*t.D], h.k, j))
 		for c, x := range h.absV[j*t.Dv : (j+1)*t.Dv] {
 			if x > h.maxV[c] {
 				h.maxV[c] = x
@@ -159,6 +153,22 @@ func (t *trial) newHead(b, kvHead int) *head {
 	}
 	floats.Scale(t.keptGain(), h.maxV)
 	return h
+}
+
+// measureKeys prepares what only full budgets need, once.
+func (h *head) measureKeys() {
+	if len(h.kSizes) == h.k.Rows {
+		return
+	}
+	h.absK = magnitudes(h.absK, h.k.Val)
+	for _, x := range h.absK {
+		if x > h.maxK { // unlike max, this passes over NaN
+			h.maxK = x
+		}
+	}
+	for j := range h.k.Rows {
+		h.kSizes = append(h.kSizes, measure(h.absK[j*h.D:(j+1)*h.D], h.k, j))
+	}
 }
 
 func (t *trial) keptGain() float64 {
@@ -170,6 +180,7 @@ func (t *trial) keptGain() float64 {
 
 // weigh computes one row's weights and output. An empty row has no keys, unless there is a sink.
 func (h *head) weigh(r screen.Row) {
+	h.measureKeys()
 	h.q = h.queries[r.H%len(h.queries)]
 	q, gain := h.q.Row(r.I), h.keptGain()
 	h.absQ = magnitudes(h.absQ, q)

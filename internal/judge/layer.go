@@ -93,7 +93,7 @@ func (s *sequence) judgeInBulk(all ledgers) {
 			s.consider(i, out.Row(i), out.Mass[i*width:][:width], 0)
 		}
 	}
-	list.judge(s.trial, all, func(all ledgers, tokens []int) { s.judge(all, tokens, nil) })
+	list.judge(s.trial, all, s.batch == 0 && (s.Audit || s.Lk <= longRow), func(all ledgers, tokens []int) { s.judge(all, tokens, nil) })
 }
 
 func (s *sequence) consider(i int, want, mass []float64, vacuous int) {
