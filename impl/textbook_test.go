@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/impl"
@@ -58,4 +59,26 @@ func TestLayerRefusesBadInput(t *testing.T) {
 	wantError(t, l.Backward(impl.LayerGradients[float32]{}, x), "no forward pass")
 	must(t, l.Forward(make([]float32, 6), x, 1, nil))
 	wantError(t, l.Backward(impl.LayerGradients[float32]{}, x), "the gradient of x has 0 elements")
+}
+
+func TestOneHeadOfManyIsTheSingleHead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tokens, width := rapid.IntRange(1, 9).Draw(t, "tokens"), rapid.IntRange(1, 6).Draw(t, "width")
+		matrix := rapid.SliceOfN(rapid.SliceOfN(rapid.Float64Range(-4, 4), width, width), tokens, tokens)
+		q, k, v, causal := matrix.Draw(t, "q"), matrix.Draw(t, "k"), matrix.Draw(t, "v"), rapid.Bool().Draw(t, "causal")
+		mask := make([][]bool, tokens)
+		for i := range mask {
+			for j := range tokens {
+				mask[i] = append(mask[i], !causal || j <= i)
+			}
+		}
+		wantSingle, err1 := oracle.SingleHead(q, k, v, mask)
+		wantMulti, err2 := oracle.MultiHead(q, k, v, 1, causal)
+		gotSingle, err3 := impl.SingleHead(q, k, v, mask)
+		gotMulti, err4 := impl.MultiHead(q, k, v, 1, causal)
+		diff := cmp.Diff(wantSingle, wantMulti) + cmp.Diff(gotSingle, gotMulti, cmpopts.EquateApprox(0, 1e-14))
+		if err := errors.Join(err1, err2, err3, err4); err != nil || diff != "" {
+			t.Fatal(err, diff)
+		}
+	})
 }

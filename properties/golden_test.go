@@ -2,33 +2,48 @@ package properties
 
 import (
 	"crypto/sha256"
+	"flag"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/attnconform/attnconform/attn"
 	"github.com/attnconform/attnconform/internal/recipe"
+	"github.com/attnconform/attnconform/internal/runner"
 )
 
-// Known-failures lists name cases by their recipes. This pins rapid's draws, the
-// names and the bytes built from them, on every platform. A change that is meant
-// renames cases, and so belongs in the changelog.
+var update = flag.Bool("update", false, "rewrite testdata/cases.txt")
+
+// Known-failures lists name cases by their recipes. This pins rapid's draws, the names and
+// the bytes built from them, on every platform, with a line for each case.
 func TestCasesKeepTheirNamesAndBytes(t *testing.T) {
 	space := &recipe.Space{DType: attn.F32, Capabilities: attn.Capabilities{
 		Level: attn.AttentionLevel, Features: attn.AllFeatures(), Align: attn.TopLeft, EmptyRows: attn.EmptyZero,
 	}}
-	digest := sha256.New()
+	var got strings.Builder
 	for _, p := range catalogue {
-		for _, trial := range p.trials(space, p.draw(space, 0, min(p.draws, 4))) {
+		for _, trial := range p.trials(space, append(p.core(space)[:1], p.draw(space, 0, min(p.draws, 4))...)) {
+			digest := sha256.New()
 			calls, _ := trial.Calls()
-			_, _ = fmt.Fprint(digest, trial.ID())
 			for _, call := range calls {
 				for _, tensor := range call.Inputs() {
 					digest.Write(tensor.Data)
 				}
 			}
+			fmt.Fprintf(&got, "%s %.4x %s\n", trial.ID(), digest.Sum(nil), runner.Summary(calls[0]))
 		}
 	}
-	if got, want := fmt.Sprintf("%.8x", digest.Sum(nil)), "a4c313429a4c307b"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	const path = "testdata/cases.txt"
+	if *update {
+		if err := os.WriteFile(path, []byte(got.String()), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
+		t.Errorf("%v (-want +got; -update accepts it):\n%s", err, diff)
 	}
 }

@@ -42,8 +42,7 @@ const (
 
 // Options adjust a run. The zero value is the default run.
 type Options struct {
-	// Declare overrides the engine's own Level, DTypes, Layout, Align, EmptyRows
-	// and Precision, where it sets them.
+	// Declare overrides the engine's own declaration, in each field that it sets.
 	Declare attn.Capabilities
 	// Seed chooses the random cases. A seed gives one report on any number of cores.
 	Seed    uint64

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -196,6 +198,35 @@ func TestTheManualStatesEachProperty(t *testing.T) {
 	for _, info := range properties.List() {
 		if row := fmt.Sprintf("| `%s` | %s |", info.Name, info.Statement); !strings.Contains(string(page), row) {
 			t.Errorf("docs/properties.md lacks the row\n%s", row)
+		}
+	}
+}
+
+func TestDeclareOverridesEveryField(t *testing.T) {
+	declared := attn.Capabilities{Features: []attn.Feature{attn.Causal}, Unsupported: []attn.Feature{attn.GQA}, MaxLength: 16}
+	r := run(t, impl.Engine(), properties.Options{Declare: declared, Effort: properties.Quick})
+	if diff := cmp.Diff([]attn.Feature{attn.CrossLength, attn.ValueSize, attn.Causal}, r.Engine.Features); diff != "" || r.Scope.Largest.Lk != 16 {
+		t.Error(diff, r.Text())
+	}
+}
+
+func TestASubtestDoesOnlyItsOwnWork(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^TestImpl$/^row-sums$").CombinedOutput()
+	if err != nil || !regexp.MustCompile(`not judged +oracle causal(?s:.*)PASS: \d{1,3} passed`).Match(output) {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestVerifyReadsOnlyThePagesInUse(t *testing.T) {
+	pool := attn.Zeros(attn.F32, 1, 1, 256, 128)
+	p := &attn.Problem{Q: attn.Zeros(attn.F32, 1, 1, 1, 128), K: pool, V: pool, KVLen: attn.FromInt32s([]int32{20}, 1), BlockTable: attn.Zeros(attn.I32, 1, 1<<15)}
+	for x, want := range map[float64]report.Verdict{0: properties.Conforms, 1: properties.Fails} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := attn.Outputs{attn.Out: attn.FromFloats(attn.F32, slices.Repeat([]float64{x}, 128), 1, 1, 1, 128)}
+		r, err := properties.Verify(t.Context(), []*corpus.Case{{Problem: p, Got: got}}, quick)
+		if runtime.ReadMemStats(&after); err != nil || r.Verdict() != want || after.TotalAlloc-before.TotalAlloc > 1<<30 {
+			t.Errorf("%v, after allocating %d bytes:\n%s", err, after.TotalAlloc-before.TotalAlloc, r.Text())
 		}
 	}
 }

@@ -16,16 +16,25 @@ import (
 // Run replays the built-in corpus on an engine, then checks every property. It writes
 // no file. If ctx ends first, it returns the report so far, marked as stopped.
 func Run(ctx context.Context, engine attn.Engine, o Options) (*Report, error) {
-	s, err := open(ctx, engine, o)
+	s, trials, err := prepare(ctx, engine, o)
 	if err != nil {
 		return nil, err
+	}
+	return s.finish(ctx, s.run(ctx, trials))
+}
+
+// prepare probes the engine, and lists the trials of a run.
+func prepare(ctx context.Context, engine attn.Engine, o Options) (*session, []runner.Trial, error) {
+	s, err := open(ctx, engine, o)
+	if err != nil {
+		return nil, nil, err
 	}
 	s.Report.Effort = string(cmp.Or(o.Effort, Default))
 	var trials []runner.Trial
 	if o.selects(corpusName) {
 		cases, err := corpus.Builtin()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		trials = replayTrials(s.Harness, slices.DeleteFunc(slices.Clone(cases), func(c *corpus.Case) bool {
 			return s.Spaces[c.Problem.DType()] == nil || c.Problem.IsLayer() != (s.Level == attn.LayerLevel)
@@ -35,7 +44,7 @@ func Run(ctx context.Context, engine attn.Engine, o Options) (*Report, error) {
 	if len(o.Select) == 0 {
 		s.Report.Scope.RequiredDTypes, s.Report.Scope.RequiredFeatures = s.DTypes, s.Report.Scope.Declared
 	}
-	return s.finish(ctx, s.run(ctx, s.withExamples(trials)))
+	return s, s.withExamples(trials), nil
 }
 
 // Replay runs stored cases on an engine. There is no pass unless each is judged, but for

@@ -17,51 +17,57 @@ import (
 
 const failureFolder = "conform-failures"
 
-// Test gates an engine, with a subtest for each property. A property that could not
-// be checked is skipped, and a run with no verdict fails. The small case of each
-// failure is saved in the folder conform-failures. At most one Options may be given.
+// Test gates an engine, with a subtest for each property, so that -run Test/causal runs
+// only those cases. A property that could not be checked is skipped, and a run with no
+// verdict fails. Failures are explained once, after the subtests, and the small case of
+// each is saved in the folder conform-failures. At most one Options may be given.
 func Test(t *testing.T, engine attn.Engine, options ...Options) {
 	t.Helper()
-	r, err := Run(t.Context(), engine, append(slices.Clone(options), Options{})[0])
+	s, trials, err := prepare(t.Context(), engine, append(slices.Clone(options), Options{})[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, info := range List() {
+		if !s.options.selects(info.Name) {
+			continue
+		}
+		chosen := false
+		t.Run(info.Name, func(t *testing.T) {
+			chosen = true
+			s.testProperty(t, slices.DeleteFunc(slices.Clone(trials), func(trial runner.Trial) bool { return trial.Property != info.Name }))
+		})
+		if !chosen {
+			s.Report.Scope.RequiredFeatures, s.Report.Scope.RequiredDTypes = nil, nil
+		}
+	}
+	r, err := s.finish(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if err := r.SaveFailures(failureFolder, nil); err != nil {
 		t.Error(err)
 	}
-	var names []string
-	for _, tally := range r.Tallies {
-		names = append(names, tally.Property)
-	}
-	for _, name := range slices.Compact(names) {
-		t.Run(name, func(t *testing.T) { reportProperty(t, r, name) })
-	}
-	for _, line := range slices.Concat(r.Warnings, r.Unchecked) {
-		t.Log(line)
-	}
-	// A failure whose subtest was filtered out still counts.
-	if r.Verdict() != Conforms && !t.Failed() {
-		t.Errorf("%s:\n%s", r.Verdict(), r.Text())
+	if r.Verdict() == Conforms {
+		t.Log("\n" + r.Text())
+	} else {
+		t.Error("\n" + r.Text())
 	}
 }
 
-func reportProperty(t *testing.T, r *Report, name string) {
+func (s *session) testProperty(t *testing.T, trials []runner.Trial) {
 	t.Helper()
-	var passed, failed int
-	for _, tally := range r.Tallies {
-		if tally.Property == name {
-			passed, failed = passed+tally.Outcomes[report.Pass], failed+tally.Outcomes[report.Fail]
+	passed, failed := s.Report.Count(report.Pass), s.Report.Count(report.Fail)
+	if s.Report.Stopped == "" {
+		if err := s.run(t.Context(), trials); err != nil {
+			t.Fatal(err)
 		}
 	}
-	for _, f := range r.Failures {
-		if f.Property == name {
-			t.Error("\n" + f.Text())
-		}
-	}
-	switch {
-	case failed > 0 && !t.Failed():
-		t.Errorf("%d cases fail, for a cause shown under another property", failed)
-	case failed == 0 && passed == 0:
+	switch failed = s.Report.Count(report.Fail) - failed; {
+	case failed > 0 && s.MayExcuse():
+		t.Skipf("%d cases fail; the end of the test says whether they are known", failed)
+	case failed > 0:
+		t.Errorf("%d cases fail, for a cause shown at the end of the test", failed)
+	case s.Report.Count(report.Pass) == passed:
 		t.Skip("not checked")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/attnconform/attnconform/corpus"
 	"github.com/attnconform/attnconform/internal/budget"
 	"github.com/attnconform/attnconform/internal/diagnose"
+	"github.com/attnconform/attnconform/internal/edit"
 	"github.com/attnconform/attnconform/internal/judge"
 	"github.com/attnconform/attnconform/internal/report"
 	"github.com/attnconform/attnconform/internal/runner"
@@ -53,8 +54,9 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 	if err != nil {
 		return err
 	}
+	p := edit.UsedPages(c.Problem) // a server's table is sized for its longest request
 	rules := judge.Rules{EmptyRows: o.Declare.EmptyRows, Audit: true, Gauge: true}
-	verdict, fits, err := judge.Tightest(c.Problem, got, rules, classes)
+	verdict, fits, err := judge.Tightest(p, got, rules, classes)
 	if err != nil {
 		return err
 	}
@@ -65,7 +67,7 @@ func verify(r *Report, trial *runner.Trial, c *corpus.Case, o Options) error {
 	}
 	runner.Record(r, trial, []*attn.Problem{c.Problem}, runner.Summary(c.Problem), verdict)
 	if verdict.Failed() {
-		cause := diagnose.Lab{Rules: rules}.Diagnose(diagnose.Trial{Problem: c.Problem, Got: got, Verdict: verdict})
+		cause := diagnose.Lab{Rules: rules}.Diagnose(diagnose.Trial{Problem: p, Got: got, Verdict: verdict})
 		r.Failures = append(r.Failures, report.Failure{
 			Property: trial.Property, DType: trial.DType, Kind: verdict.Kind, Test: verdict.Test, Cases: []string{trial.ID()},
 			Summary: runner.Summary(c.Problem), Message: verdict.Message, Element: verdict.Element,

@@ -174,6 +174,19 @@ func Expand(t *attn.Tensor, d attn.Dims) *attn.Tensor {
 	return t
 }
 
+// UsedPages drops the pages of a block table that lie past every batch's length.
+func UsedPages(from *attn.Problem) *attn.Problem {
+	if from.BlockTable == nil {
+		return from
+	}
+	p, slots := *from, from.K.Shape[2]
+	pages := max(1, (int(slices.Max(p.KVLen.Int32s()))+slots-1)/slots)
+	p.BlockTable = p.BlockTable.Take(1, Range(0, pages))
+	take(1, Range(0, pages*slots), &p.KeyPadding)
+	takeScores(&p, 3, Range(0, pages*slots))
+	return &p
+}
+
 // Unpage gathers a paged cache into plain K and V.
 func Unpage(from *attn.Problem) *attn.Problem {
 	if from.BlockTable == nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -53,14 +54,13 @@ type Incident struct {
 // Declare overrides an engine's declaration with the user's, and fills in defaults.
 func Declare(engine, user attn.Capabilities) (attn.Capabilities, error) {
 	c := engine
-	c.Name = cmp.Or(c.Name, "engine")
-	c.Level = cmp.Or(user.Level, c.Level, attn.AttentionLevel)
-	c.Layout = cmp.Or(user.Layout, c.Layout, attn.BHLD)
-	c.Align, c.EmptyRows = cmp.Or(user.Align, c.Align), cmp.Or(user.EmptyRows, c.EmptyRows)
-	c.Precision = cmp.Or(user.Precision, c.Precision, "auto")
-	if len(user.DTypes) > 0 {
-		c.DTypes = user.DTypes
-	} else if len(c.DTypes) == 0 {
+	for field, value := range reflect.ValueOf(user).Fields() {
+		if !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0) {
+			reflect.ValueOf(&c).Elem().FieldByIndex(field.Index).Set(value)
+		}
+	}
+	c.Name, c.Level, c.Layout = cmp.Or(c.Name, "engine"), cmp.Or(c.Level, attn.AttentionLevel), cmp.Or(c.Layout, attn.BHLD)
+	if c.Precision = cmp.Or(c.Precision, "auto"); len(c.DTypes) == 0 {
 		c.DTypes = []attn.DType{attn.F32}
 	}
 	if err := c.Validate(); err != nil {

@@ -18,6 +18,9 @@ type Expectations struct {
 	Accept bool
 }
 
+// MayExcuse reports whether any failure can be known.
+func (e Expectations) MayExcuse() bool { return len(e.Faults) > 0 || e.Known != nil || e.Accept }
+
 // Lists reports whether a failed trial is known as a single case, as the user's own files are.
 func (e Expectations) Lists(t *Trial, kind string) bool {
 	if e.Accept {
@@ -35,7 +38,7 @@ func (e Expectations) expects(t *Trial, kind string, has known.Conditions) bool 
 // largest ones, since a second fault that needs size would hide among them.
 func (r *Runner) standApart(failed []*result) map[*result]bool {
 	apart := map[*result]bool{}
-	if len(r.Faults) == 0 && r.Known == nil && !r.Accept {
+	if !r.MayExcuse() {
 		return apart
 	}
 	type class struct{ dtype, kind, size string }

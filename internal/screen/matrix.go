@@ -59,24 +59,27 @@ func (m Matrix) remap(rows, cols int, source func(i, j int) int) Matrix {
 }
 
 // Head reads head h of batch b from a rank-4 tensor.
-func Head(t *attn.Tensor, b, h int) Matrix {
-	size := t.Shape[2] * t.Shape[3] * t.DType.Size()
-	start := (b*t.Shape[1] + h) * size
-	return Flatten(&attn.Tensor{DType: t.DType, Shape: t.Shape[2:], Data: t.Data[start : start+size]})
+func Head(t *attn.Tensor, b, h int) Matrix { return Flatten(firstRows(t, b, h, t.Shape[2])) }
+
+func firstRows(t *attn.Tensor, b, h, rows int) *attn.Tensor {
+	rowSize := t.Shape[3] * t.DType.Size()
+	start := (b*t.Shape[1] + h) * t.Shape[2] * rowSize
+	return &attn.Tensor{DType: t.DType, Shape: []int{rows, t.Shape[3]}, Data: t.Data[start : start+rows*rowSize]}
 }
 
 // Cache reads one KV head of K or V, through the block table and up to the length.
 func (s *Scene) Cache(t *attn.Tensor, b, kvHead int) Matrix {
 	m := Matrix{Rows: s.Length(b), Cols: t.Shape[3]}
-	if table := s.Problem.BlockTable; table != nil {
-		pages := table.Shape[1]
-		for _, page := range table.Int32s()[b*pages : (b+1)*pages] {
-			m.Val = append(m.Val, Head(t, int(page), kvHead).Val...)
-		}
-	} else {
-		m.Val = Head(t, b, kvHead).Val
+	table := s.Problem.BlockTable
+	if table == nil {
+		m.Val = Flatten(firstRows(t, b, kvHead, m.Rows)).Val
+		return m
 	}
-	m.Val = m.Val[:m.Rows*m.Cols]
+	m.Val = make([]float64, 0, m.Rows*m.Cols)
+	for first, slots := 0, t.Shape[2]; first < m.Rows; first += slots {
+		page := table.Int32s()[b*table.Shape[1]+first/slots]
+		m.Val = append(m.Val, Flatten(firstRows(t, int(page), kvHead, min(slots, m.Rows-first))).Val...)
+	}
 	return m
 }
 
