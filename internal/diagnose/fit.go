@@ -100,6 +100,7 @@ func (e *exhibit) test(h hypothesis) (explains bool, misses int) {
 	if m == nil {
 		return len(e.wrong) == 0, 0
 	}
+	m.shareOperands(e.truth)
 	for _, n := range e.wrong {
 		truth := e.truth.predict(n)
 		if excess := e.excess(n, m.predict(n), truth); !(excess <= 2) {

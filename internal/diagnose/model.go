@@ -103,6 +103,14 @@ func (k key) masked(logit float64) float64 {
 	return math.Inf(-1)
 }
 
+// shareOperands spares widening a long cache again for each variant that leaves it alone.
+func (m *model) shareOperands(other *model) {
+	tensors := func(p *attn.Problem) [5]*attn.Tensor { return [5]*attn.Tensor{p.Q, p.K, p.V, p.BlockTable, p.KVLen} }
+	if tensors(m.Problem) == tensors(other.Problem) {
+		m.heads = other.heads
+	}
+}
+
 func (m *model) operands(r screen.Row) [3]screen.Matrix {
 	id := [2]int{r.B, r.H}
 	if _, known := m.heads[id]; !known {
