@@ -166,7 +166,7 @@ func (g *gradients) round() {
 	g.Model.Round(g.dk, group*g.Lq, overQueries)
 	g.Model.Round(g.dv, group*g.Lq, overQueries)
 	if g.Problem.BiasGradient {
-		g.Model.Round(g.dBias, g.B*g.Hq*g.Lq*g.Lk/g.Problem.Bias.Len(), 1)
+		g.Model.Round(g.dBias, g.biasTerms(), 1)
 	}
 	// A gradient that cancels, as all do for a lone key, is still checked against its terms' size.
 	for _, part := range []struct {

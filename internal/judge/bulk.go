@@ -56,9 +56,7 @@ func (h *head) estimateRows(visit func(*estimate)) {
 			r := screen.Row{B: h.batch, H: h.kvHead*group + (first+n)%group, I: (first + n) / group}
 			block[n] = estimate{Row: r, nonzero: h.nonzero}
 			floats.ScaleTo(h.queryRows.Row(n)[:h.D], h.Scale, h.queries[r.H%group].Row(r.I))
-			if from, to := h.Span(r); from < to {
-				span = simd.Range{First: min(span.First, from/simd.TileCols*simd.TileCols), End: max(span.End, to)}
-			}
+			span.Cover(h.Span(r))
 		}
 		if span.First < span.End && !h.nonFinite {
 			h.estimateBlock(block, span)
@@ -82,7 +80,7 @@ func (h *head) pack() {
 		h.packedK.SetColumn(j, key)
 		h.packedV.SetRow(j, 0, h.v.Row(j))
 		h.packedV.SetRow(j, simd.Pad(h.Dv), sizes)
-		h.longestKey = max(h.longestKey, norm(key))
+		h.longestKey = max(h.longestKey, screen.Norm(key))
 		for c, size := range sizes {
 			if size != 0 {
 				h.nonzero[c]++
@@ -97,7 +95,7 @@ func (h *head) estimateBlock(block []estimate, span simd.Range) {
 	simd.AddProduct(h.scores, h.queryRows, &h.packedK, simd.Range{End: h.D}, span)
 	for n := range block {
 		e, q := &block[n], h.queryRows.Row(n)
-		reach := norm(q) * h.longestKey
+		reach := screen.Norm(q) * h.longestKey
 		e.usable = h.Model.KeepsScores(h.D, reach) && h.exponentiate(e, h.scores.Row(n), span.First) &&
 			h.Model.KeepsScores(h.D, reach+math.Abs(e.top))
 	}

@@ -61,10 +61,10 @@ func isInZeroRow(got attn.Outputs, e *report.Element) bool {
 // FailsInPart judges only the row or the KV head that holds an element, which is quicker
 // than the whole. It is false where there is no such part.
 func FailsInPart(p *attn.Problem, got attn.Outputs, e *report.Element, rules Rules) bool {
-	s, part := screen.New(p), attn.Outputs{}
 	if p.IsLayer() || p.Drops() || e.Output == attn.DBias {
 		return false
 	}
+	s, part := screen.New(p), attn.Outputs{}
 	b, h := e.Index[0], e.Index[1]
 	if e.Output != attn.DK && e.Output != attn.DV {
 		p, rules.queriesOnly = edit.Without(oneRow(s, screen.Row{B: b, H: h, I: e.Index[2]}), attn.BiasGradient), true

@@ -113,10 +113,10 @@ func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix 
 			if h.weigh(r); h.hiddenMayOverflow || !h.isEmpty() && h.row.Unbounded() {
 				excuses[n] = excuseOverflow // the projection spreads one head's NaN over the token
 			}
-			outOfRange[n] = outOfRange[n] || !h.isEmpty() && !h.isWithinRange()
-			for c := 0; c < s.D && !h.isEmpty(); c++ {
+			if !h.isEmpty() {
+				outOfRange[n] = outOfRange[n] || !h.isWithinRange()
 				l.noteRow(h.keyCount(), h.row.Top())
-				merged.Val[at+c], merged.Mass[at+c], merged.Err[at+c] = h.out[c], h.mass[c], h.budgetAt(c)
+				h.mergeInto(merged, at)
 			}
 			if g != nil {
 				g.addRow(h, r)
@@ -144,6 +144,13 @@ func (s *sequence) judge(all ledgers, tokens []int, g *gradients) screen.Matrix 
 		}
 	}
 	return merged.Matrix
+}
+
+// mergeInto writes the current row, with its full budgets, among the merged heads.
+func (h *head) mergeInto(merged budget.Sums, at int) {
+	for c := range h.D {
+		merged.Val[at+c], merged.Mass[at+c], merged.Err[at+c] = h.out[c], h.mass[c], h.budgetAt(c)
+	}
 }
 
 func (g *gradients) judgeLayer(all ledgers, merged screen.Matrix) {

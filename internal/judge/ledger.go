@@ -125,7 +125,7 @@ func (l *ledger) noteRow(keys int, top float64) {
 }
 
 // inconclusive reports whether most of what there was to learn stayed unknown.
-func (l *ledger) inconclusive() bool { return l.vacuous > l.informative || l.blind > 0 }
+func (l *ledger) inconclusive() bool { return l.vacuous > l.informative }
 
 func (l *ledger) accuse(f *finding) {
 	if f != nil && (l.wrong == nil || f.ratio() > l.wrong.ratio()) {

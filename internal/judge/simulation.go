@@ -49,8 +49,6 @@ func (s *tested) take(o simulate.Output) {
 	s.simulated, s.swamped = max(s.simulated, math.Sqrt(squares)), s.swamped || o.Swamped || !(squares <= math.MaxFloat64)
 }
 
-func norm(x []float64) float64 { return math.Sqrt(floats.Dot(x, x)) }
-
 // secondTest holds the rows that share their simulated runs.
 type secondTest struct {
 	*trial
@@ -85,7 +83,7 @@ func (s *secondTest) consider(output string, at int, want, mass []float64, n, va
 		return
 	}
 	r, got := s.Model.Roundings(), s.got[output][at:at+len(want)]
-	row := tested{output: output, at: at, got: got, size: norm(want), mass: norm(mass), vacuous: vacuous, least: math.Inf(1)}
+	row := tested{output: output, at: at, got: got, size: screen.Norm(want), mass: screen.Norm(mass), vacuous: vacuous, least: math.Inf(1)}
 	for c, x := range got {
 		row.miss += (x - want[c]) * (x - want[c])
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/attnconform/attnconform/attn"
 )
 
@@ -82,6 +84,9 @@ func (s *Scene) Cache(t *attn.Tensor, b, kvHead int) Matrix {
 	}
 	return m
 }
+
+// Norm is a vector's length. Unlike floats.Norm it does not rescale, so it is quick and may overflow.
+func Norm(x []float64) float64 { return math.Sqrt(floats.Dot(x, x)) }
 
 // Finite reports whether no value is NaN or infinite.
 func Finite(values ...float64) bool {

@@ -18,6 +18,13 @@ const (
 // Pad rounds a number of columns up to whole tiles.
 func Pad(cols int) int { return (cols + TileCols - 1) / TileCols * TileCols }
 
+// Zeros returns n zeros, in the buffer's memory if it has room.
+func Zeros(buffer []float64, n int) []float64 {
+	buffer = slices.Grow(buffer[:0], n)[:n]
+	clear(buffer)
+	return buffer
+}
+
 // Packed is the right-hand matrix of a product, stored one tile of columns after another.
 type Packed struct {
 	rows int
@@ -26,8 +33,7 @@ type Packed struct {
 
 // Reset makes it a matrix of zeros.
 func (p *Packed) Reset(rows, cols int) {
-	p.rows, p.data = rows, slices.Grow(p.data[:0], rows*Pad(cols))[:rows*Pad(cols)]
-	clear(p.data)
+	p.rows, p.data = rows, Zeros(p.data, rows*Pad(cols))
 }
 
 // Values returns its memory, for work on every element alike.
@@ -59,9 +65,7 @@ type Rows struct {
 // Reset gives it room for so many rows and columns, all zero.
 func (r *Rows) Reset(rows, cols int) {
 	r.Stride = Pad(cols)
-	size := (rows + TileRows - 1) / TileRows * TileRows * r.Stride
-	r.Data = slices.Grow(r.Data[:0], size)[:size]
-	clear(r.Data)
+	r.Data = Zeros(r.Data, (rows+TileRows-1)/TileRows*TileRows*r.Stride)
 }
 
 // Row returns one row, padding included.
@@ -69,6 +73,13 @@ func (r Rows) Row(i int) []float64 { return r.Data[i*r.Stride : (i+1)*r.Stride] 
 
 // Range is the positions from First to End−1.
 type Range struct{ First, End int }
+
+// Cover widens a range of columns to hold those from first to end−1, from the start of a tile.
+func (r *Range) Cover(first, end int) {
+	if first < end {
+		r.First, r.End = min(r.First, first/TileCols*TileCols), max(r.End, end)
+	}
+}
 
 // The product takes b in blocks of about this many elements, which stay in the cache
 // while every tile of a's rows passes over them.

@@ -108,7 +108,7 @@ func (r *run) prepareBackward() {
 
 func (s *columnSums) reset(width, keys int) {
 	s.Reset(width, keys)
-	s.low, s.high = zeros(s.low, len(s.Data)), zeros(s.high, len(s.Data))
+	s.low, s.high = simd.Zeros(s.low, len(s.Data)), simd.Zeros(s.high, len(s.Data))
 }
 
 func (r *run) emitColumns(to Sink, output string, sums *columnSums, width int, swamped bool) {
@@ -184,7 +184,7 @@ func (r *run) flow(n int, to Sink) {
 	}
 	d, dOut := row.dice.at(inBackward).at(inWeights), r.dOut.Row(r.Index(row.Row))
 	simd.Exp(weights, row.lse+(r.lseError(row)+r.Sum*float64(row.keys))/2*d.at(0).signed())
-	noise, shrink := 2*r.Sum*math.Sqrt(floats.Dot(dOut, dOut)), 1+float64(r.Dv)*r.Sum*d.at(1).signed()
+	noise, shrink := 2*r.Sum*screen.Norm(dOut), 1+float64(r.Dv)*r.Sum*d.at(1).signed()
 	clear(flows[r.span.End-r.span.First:]) // the last tile reaches past the span
 	flows = flows[:r.span.End-r.span.First]
 	for j, x := range flows {

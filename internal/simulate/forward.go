@@ -191,7 +191,7 @@ func (r *run) roundWeights(weights []float64, d dice) {
 // mix sets r.sums to the rows' outputs. A row is cut at random checkpoints into parts, each
 // with a maximum of its own, and so its own grid, and perhaps stored before they are merged.
 func (r *run) mix() {
-	r.base = zeros(r.base, len(r.rows)*simd.Pad(r.Dv))
+	r.base = simd.Zeros(r.base, len(r.rows)*simd.Pad(r.Dv))
 	cuts := r.dice.at(inParts)
 	chance, part := math.Ldexp(1, -(r.number/2%4)), 0 // of a cut at each checkpoint
 	for first, end := range r.chunks {

@@ -1,13 +1,11 @@
 // Package simulate computes attention in float64 with a real rounding at each place where
 // a precision allows one. Its errors show what allowed rounding does to given inputs.
-// docs/error-budget.md gives the model and the reasoning.
+// docs/simulation.md gives the model and the reasoning.
 package simulate
 
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/attnconform/attnconform/internal/budget"
 	"github.com/attnconform/attnconform/internal/screen"
@@ -150,7 +148,7 @@ func packRows(to *simd.Packed, m screen.Matrix) *simd.Packed {
 func norms(m screen.Matrix) []float64 {
 	lengths := make([]float64, m.Rows)
 	for j := range lengths {
-		lengths[j] = math.Sqrt(floats.Dot(m.Row(j), m.Row(j)))
+		lengths[j] = screen.Norm(m.Row(j))
 	}
 	return lengths
 }
@@ -160,10 +158,8 @@ func (r *run) take(rows []screen.Row) bool {
 	r.rows, r.span = r.rows[:0], simd.Range{First: r.K.Rows}
 	for _, at := range rows {
 		q := r.Q[at.H%len(r.Q)].Row(at.I)
-		r.rows = append(r.rows, row{Row: at, dice: r.dice.at(inRows).at(r.Index(at)), norm: math.Abs(r.Scale) * math.Sqrt(floats.Dot(q, q))})
-		if first, end := r.Span(at); first < end {
-			r.span = simd.Range{First: min(r.span.First, first/simd.TileCols*simd.TileCols), End: max(r.span.End, end)}
-		}
+		r.rows = append(r.rows, row{Row: at, dice: r.dice.at(inRows).at(r.Index(at)), norm: math.Abs(r.Scale) * screen.Norm(q)})
+		r.span.Cover(r.Span(at))
 	}
 	return r.span.First < r.span.End
 }
@@ -196,7 +192,7 @@ func (r *run) chunks(yield func(first, end int) bool) {
 func (r *run) addChunk(weights simd.Rows, by *simd.Packed, first, end, width int) {
 	if first == 0 {
 		r.sums.Reset(len(r.rows), width)
-		r.low, r.high = zeros(r.low, len(r.sums.Data)), zeros(r.high, len(r.sums.Data))
+		r.low, r.high = simd.Zeros(r.low, len(r.sums.Data)), simd.Zeros(r.high, len(r.sums.Data))
 	}
 	weights.Data = weights.Data[first:]
 	simd.AddProduct(r.sums, weights, by, simd.Range{First: r.span.First + first, End: r.span.First + end}, simd.Range{End: width})
@@ -217,10 +213,4 @@ func follow(sums, low, high []float64) {
 // errs the same way. swing is its highest partial sum less its lowest.
 func (r *run) drift(n int, swing float64) float64 {
 	return (2*r.Sum*float64(n) + 2*r.Product) * swing / Margin
-}
-
-func zeros(buffer []float64, n int) []float64 {
-	buffer = slices.Grow(buffer[:0], n)[:n]
-	clear(buffer)
-	return buffer
 }
